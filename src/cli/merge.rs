@@ -104,10 +104,16 @@ fn render_diff(diff: &Diff, out: &mut Out) {
     render_skipped(&diff.skipped, out);
     for change in &diff.changes {
         let tasks = change.tasks.join(", ");
-        let heading = format!(
-            "The work of {tasks}, for {} in {}:",
-            change.main, change.repository
-        );
+        let repository = &change.repository;
+        let is_left_out = diff
+            .skipped
+            .iter()
+            .any(|work| change.tasks.contains(&work.id));
+        let heading = if is_left_out {
+            format!("What {tasks} itself changed in {repository}, which would not be merged:")
+        } else {
+            format!("The work of {tasks}, for {} in {repository}:", change.main)
+        };
         writeln!(out, "{}\n", style(plain(&heading)).bold());
         let mut is_in_hunk = false;
         for line in harmless(&change.diff).split_terminator('\n') {

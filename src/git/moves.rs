@@ -74,47 +74,75 @@ impl Repository {
     /// Fast-forwards a branch, with the files of the work tree that has it checked out, if any does.
     /// Git moves the branch last, so it is either as before or at `commit`.
     pub async fn fast_forward_branch(&self, branch: &str, commit: &str) -> Result<()> {
-        let name = format!("refs/heads/{branch}");
-        let (tip, checkout) = self.tip_and_checkout(&name).await?;
-        let Some(folder) = checkout else {
-            // Unlike `update-ref`, this refuses a branch that is being rebased or bisected.
+        let (tip, checkout) = self.tip_and_idle_checkout(branch).await?;
+        let Some(checkout) = checkout else {
+            // Unlike `update-ref`, this refuses a branch that has been checked out meanwhile.
             let fetch = "fetch --quiet --no-write-fetch-head --no-tags --no-recurse-submodules .";
-            return with_retries(|| self.git(fetch).args([format!("{commit}:{name}")])).await;
+            let refspec = format!("{commit}:refs/heads/{branch}");
+            return with_retries(|| self.git(fetch).args([&refspec])).await;
+        };
+        let merged = checkout.fast_forward(&tip, commit, &[]).await;
+        if merged.is_err() {
+            checkout.require_nothing_in_the_way(&tip, commit).await?;
+        }
+        merged
+    }
+
+    /// Fails if something that a person has begun would stop [`Self::fast_forward_branch`]. It
+    /// changes nothing, and is stricter than git about a file that already has the new contents.
+    pub async fn require_fast_forward_possible(&self, branch: &str, commit: &str) -> Result<()> {
+        match self.tip_and_idle_checkout(branch).await? {
+            (tip, Some(checkout)) => checkout.require_nothing_in_the_way(&tip, commit).await,
+            (_, None) => Ok(()),
+        }
+    }
+
+    /// Where a branch is, and the work tree that is on it. It fails during a rebase or the like.
+    async fn tip_and_idle_checkout(&self, branch: &str) -> Result<(String, Option<Self>)> {
+        if let Some(operation) = self.under_way_on(branch) {
+            return Err(Error::UnderWay(operation));
+        }
+        let name = format!("refs/heads/{branch}");
+        let (tip, folder) = self.tip_and_checkout(&name).await?;
+        let Some(folder) = folder else {
+            return Ok((tip, None));
         };
         let checkout = Self::around(&folder, CHECKOUT_TIMEOUT);
         let checkout = checkout.ok_or_else(|| Error::CheckedOut {
             branch: branch.into(),
             folder,
         })?;
-        if let Some(operation) = checkout.under_way() {
-            return Err(Error::UnderWay(operation));
+        match checkout.under_way() {
+            Some(operation) => Err(Error::UnderWay(operation)),
+            None => Ok((tip, Some(checkout))),
         }
-        let merged = checkout.fast_forward(&tip, commit, &[]).await;
-        let Err(error) = merged else { return Ok(()) };
-        let files = checkout.files_in_the_way(&tip, commit).await?;
-        if files.is_empty() {
-            return Err(error);
-        }
-        Err(Error::InTheWay(files))
     }
 
-    /// The uncommitted, untracked and ignored files here that a move from one commit to the other
-    /// would write over.
-    async fn files_in_the_way(&self, from: &str, to: &str) -> Result<Vec<String>> {
+    /// Fails if a move from one commit to the other would write over uncommitted, untracked or
+    /// ignored files here.
+    async fn require_nothing_in_the_way(&self, from: &str, to: &str) -> Result<()> {
         let status = "status --porcelain -z --no-renames --untracked-files=all --ignored=matching";
         let entries = self.git(status).fields().await?;
         let uncommitted: HashSet<_> = entries
             .iter()
             .filter_map(|entry| Some(entry.get(3..)?.trim_end_matches('/')))
             .collect();
+        // A folder with such a file can't make way for a file of the folder's name.
+        let folders: HashSet<_> = uncommitted
+            .iter()
+            .flat_map(|file| folders_of(file))
+            .collect();
         let is_in_the_way = |file: &String| {
-            let folders = file.match_indices('/').map(|(at, _)| &file[..at]);
-            let mut places = folders.chain([file.as_str()]);
-            places.any(|place| uncommitted.contains(place))
+            uncommitted.contains(file.as_str())
+                || folders.contains(file.as_str())
+                || folders_of(file).any(|folder| uncommitted.contains(folder))
         };
         let mut files = self.differing(from, to).await?;
         files.retain(is_in_the_way);
-        Ok(files)
+        if files.is_empty() {
+            return Ok(());
+        }
+        Err(Error::InTheWay(files))
     }
 
     /// Where a ref is, which is empty if there is no such ref, and the work tree that is on it.
@@ -130,4 +158,9 @@ impl Repository {
         }
         Ok((String::new(), None))
     }
+}
+
+/// The folders that a file is in, from the top of the work tree down.
+fn folders_of(file: &str) -> impl Iterator<Item = &str> {
+    file.match_indices('/').map(|(at, _)| &file[..at])
 }

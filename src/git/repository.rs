@@ -17,6 +17,13 @@ pub(super) const OPERATIONS: [(&str, &str); 7] = [
     ("BISECT_LOG", "bisect"),
 ];
 
+/// The operations that detach a work tree from its branch, by the file that names that branch.
+const DETACHING_OPERATIONS: [(&str, &str); 3] = [
+    ("rebase-merge/head-name", "rebase"),
+    ("rebase-apply/head-name", "rebase"),
+    ("BISECT_START", "bisect"),
+];
+
 /// A work tree. The paths of its files are given from its top, with `/`.
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -66,6 +73,23 @@ impl Repository {
         OPERATIONS
             .iter()
             .find(|(marker, _)| self.git_dir.join(marker).exists())
+            .map(|&(_, name)| name)
+    }
+
+    /// The operation in any of the repository's work trees that has left `branch` and will return
+    /// to it. Git lists no work tree as being on the branch meanwhile.
+    pub(super) fn under_way_on(&self, branch: &str) -> Option<&'static str> {
+        let linked = fs::read_dir(self.common_dir.join("worktrees"));
+        let linked = linked.into_iter().flatten().flatten();
+        let mut git_dirs = vec![self.common_dir.clone()];
+        git_dirs.extend(linked.map(|entry| entry.path()));
+        let names_branch = |file: PathBuf| {
+            let name = fs::read_to_string(file).unwrap_or_default();
+            name.trim_end().trim_start_matches("refs/heads/") == branch
+        };
+        DETACHING_OPERATIONS
+            .iter()
+            .find(|(file, _)| git_dirs.iter().any(|dir| names_branch(dir.join(file))))
             .map(|&(_, name)| name)
     }
 }

@@ -202,25 +202,32 @@ refusals! {
             message: "nothing was merged, since the gate has no verdict on {id}: {reason}",
             hint: Appended("try again when a judge can answer, or merge its branch with git"),
         }
-        MergeFailsCheck { error: String } => {
+        MergeFailsCheck { repository: String, error: String } => {
             code: "merge_fails_check",
-            message: "nothing was merged, since the result fails the check: {error}",
+            message: "nothing was merged, since the result in {repository} fails the check: {error}",
             hint: NextSentence("the daemon, or `autopilot run --once`, finds the work that does \
                 not fit and sends it back"),
         }
-        MergeNotChecked { cause: String } => {
+        MainFailsCheck { repository: String, main: String, error: String } => {
+            code: "main_fails_check",
+            message: "nothing was merged, since {main} itself fails the check in {repository}: \
+                {error}",
+            hint: NextSentence("mend the main branch first, with a commit of your own or with a \
+                task"),
+        }
+        MergeNotChecked { repository: String, cause: String } => {
             code: "merge_not_checked",
-            message: "nothing was merged, since the check could not be run: {cause}",
+            message: "nothing was merged, since the check could not be run in {repository}: {cause}",
             hint: JsonOnly("mend that, and merge again"),
         }
-        MergeRefusedByGit { cause: String } => {
+        MergeRefusedByGit { repository: String, cause: String } => {
             code: "merge_refused_by_git",
-            message: "nothing was merged: {cause}",
+            message: "nothing was merged: in {repository}, {cause}",
             hint: JsonOnly("mend that, and merge again"),
         }
-        MergedInPart { merged: String, cause: String } => {
+        MergedInPart { merged: String, repository: String, cause: String } => {
             code: "merged_in_part",
-            message: "merged {merged}, but in the next repository {cause}",
+            message: "merged {merged}, but not the rest: in {repository}, {cause}",
             hint: JsonOnly("mend that, and merge again"),
         }
         KeepsChanging => {

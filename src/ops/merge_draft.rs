@@ -1,11 +1,12 @@
 //! Makes the merges that `merge` would make, on no branch. `diff` shows the same ones.
 
+use foldhash::HashSet;
 use serde::Serialize;
 
 use super::{error::Refused, find, rows::row};
 use crate::{
-    execute,
-    model::{ProjectCheck, Results, Stack, StackRequest, TaskKey},
+    execute, git,
+    model::{ProjectCheck, QueueId, Results, Snapshot, Stack, StackRequest, TaskKey},
     plan::{self, Exclusion, Selection},
     session::{Result, Session},
 };
@@ -26,6 +27,7 @@ pub(super) struct Draft {
 }
 
 pub(super) struct Drafts {
+    /// Each comes after those whose work it needs.
     pub drafts: Vec<Draft>,
     pub skipped: Vec<Skipped>,
     /// The tasks in the drafts on which the gate has given no verdict, with its reason.
@@ -91,34 +93,87 @@ impl MergeTarget {
 /// It works from the snapshot as last observed.
 pub(super) async fn draft_merge(session: &Session, target: &MergeTarget) -> Result<Drafts> {
     let Selection {
-        stacks,
+        mut stacks,
         mut excluded,
         unchecked,
     } = target.select(session)?;
-    let mut drafts = Vec::new();
-    for (request, checks) in stacks {
-        let built = execute::build_stack(session, request.clone()).await;
-        let stack = built.stack.map_err(|error| Refused::MergeRefusedByGit {
-            cause: error.to_string(),
-        })?;
-        let left_out = stack.left_out.iter();
-        excluded.extend(left_out.map(|work| (work.task, Exclusion::LeftOut(work.cause.clone()))));
-        if !stack.layers.is_empty() {
-            drafts.push(Draft {
-                request,
-                stack,
-                checks,
-            });
+    let snapshot = session.snapshot();
+    // A stack knows nothing of the work that another repository's has left out.
+    let mut drafts = loop {
+        let drafts = build_drafts(session, &stacks).await?;
+        let Some((task, earlier)) = work_without_prerequisite(snapshot, &drafts, &excluded) else {
+            break drafts;
+        };
+        excluded.push((task, Exclusion::Behind(earlier)));
+        for (request, _) in &mut stacks {
+            request.items.retain(|item| item.task != task);
         }
-    }
+    };
+    let left_out = drafts.iter().flat_map(|draft| &draft.stack.left_out);
+    excluded.extend(left_out.map(|work| (work.task, Exclusion::LeftOut(work.cause.clone()))));
+    drafts.retain(|draft| !draft.stack.layers.is_empty());
     let skipped = excluded.iter();
     Ok(Drafts {
-        drafts,
+        drafts: prerequisites_first(snapshot, drafts),
         skipped: skipped
             .filter_map(|(task, cause)| skip(session, *task, cause))
             .collect(),
         unchecked,
     })
+}
+
+async fn build_drafts(
+    session: &Session,
+    stacks: &[(StackRequest, Vec<ProjectCheck>)],
+) -> Result<Vec<Draft>> {
+    let mut drafts = Vec::new();
+    for (request, checks) in stacks {
+        let built = execute::build_stack(session, request.clone()).await;
+        let stack = built.stack;
+        drafts.push(Draft {
+            stack: stack.map_err(|error| refused_by_git(&request.queue, &error))?,
+            request: request.clone(),
+            checks: checks.clone(),
+        });
+    }
+    Ok(drafts)
+}
+
+pub(super) fn refused_by_git(queue: &QueueId, error: &git::Error) -> Refused {
+    Refused::MergeRefusedByGit {
+        repository: queue.repository.clone(),
+        cause: error.to_string(),
+    }
+}
+
+/// A task in the drafts that builds on work which is not to be merged, and the task of that work.
+fn work_without_prerequisite(
+    snapshot: &Snapshot,
+    drafts: &[Draft],
+    excluded: &[(TaskKey, Exclusion)],
+) -> Option<(TaskKey, TaskKey)> {
+    let left_out = drafts.iter().flat_map(|draft| &draft.stack.left_out);
+    let mut missing: HashSet<_> = left_out.map(|work| work.task).collect();
+    missing.extend(excluded.iter().map(|&(task, _)| task));
+    let mut pairs = drafts.iter().flat_map(|draft| draft.built_on(snapshot));
+    pairs.find(|(_, earlier)| missing.contains(earlier))
+}
+
+/// Orders the drafts so that a merge which is cut short has merged no work without its
+/// prerequisite. Of repositories that need each other's work, any may come first.
+fn prerequisites_first(snapshot: &Snapshot, mut waiting: Vec<Draft>) -> Vec<Draft> {
+    let mut ordered = Vec::new();
+    while !waiting.is_empty() {
+        let unmerged: HashSet<_> = waiting.iter().flat_map(Draft::tasks).collect();
+        let is_ready = |draft: &Draft| {
+            let own: HashSet<_> = draft.tasks().collect();
+            let mut pairs = draft.built_on(snapshot);
+            pairs.all(|(_, earlier)| own.contains(&earlier) || !unmerged.contains(&earlier))
+        };
+        let next = waiting.iter().position(is_ready).unwrap_or(0);
+        ordered.push(waiting.remove(next));
+    }
+    ordered
 }
 
 fn skip(session: &Session, task: TaskKey, exclusion: &Exclusion) -> Option<Skipped> {
@@ -178,14 +233,27 @@ impl Draft {
         self.stack.layers.iter().map(|layer| layer.task)
     }
 
-    /// The checks that its tree has not passed, here or in a job.
-    pub fn checks_due(&self, session: &Session) -> Vec<&ProjectCheck> {
-        let tree = &self.stack.top().tree;
-        let queue = session.snapshot().queue(&self.request.queue);
-        let results = match queue {
+    /// Each of its tasks, paired with each task on whose work that is directly built.
+    fn built_on(&self, snapshot: &Snapshot) -> impl Iterator<Item = (TaskKey, TaskKey)> {
+        self.tasks().flat_map(|task| {
+            let work = snapshot.task_state(task).work_branch();
+            let earlier = work.into_iter().flat_map(|work| work.base.tasks());
+            earlier.map(move |earlier| (task, earlier))
+        })
+    }
+
+    /// What the checks have said so far, here or in a job.
+    pub fn results<'a>(&'a self, session: &'a Session) -> Results<'a> {
+        match session.snapshot().queue(&self.request.queue) {
             Some(queue) => queue.results_with(&self.stack),
             None => Results::of_jobs(&self.stack),
-        };
+        }
+    }
+
+    /// The checks that its tree has not passed.
+    pub fn checks_due(&self, session: &Session) -> Vec<&ProjectCheck> {
+        let tree = &self.stack.top().tree;
+        let results = self.results(session);
         let is_due = |check: &&ProjectCheck| {
             *tree != self.stack.main.tree && !results.has_passed(check.digest, tree)
         };

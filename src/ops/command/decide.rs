@@ -131,9 +131,12 @@ fn why_unchecked(session: &Session, row: &Row) -> String {
         .snapshot()
         .judge_backoffs
         .of(session.snapshot().board[row.task].key);
+    let reason = &row.assessment.finding.reason;
     match backoff {
         Some(backoff) if row.assessment.awaits_judge => backoff.cause.clone(),
-        _ => row.assessment.finding.reason.to_string(),
+        _ if !reason.is_empty() => reason.to_string(),
+        _ if session.policy().gate.panel.is_none() => "no judge is configured".into(),
+        _ => "the judge has not been asked yet".into(),
     }
 }
 

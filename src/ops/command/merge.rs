@@ -7,11 +7,12 @@ use serde::Serialize;
 
 use super::{Done, refresh_next::refresh_next};
 use crate::{
-    execute,
-    model::{CheckResult, Publication, text::counted},
+    execute::{self, FinishedUpdate},
+    git,
+    model::{CheckResult, Point, ProjectCheck, Publication, text::counted},
     ops::{
         Refused,
-        merge_draft::{Draft, Drafts, MergeTarget, Skipped, draft_merge},
+        merge_draft::{Draft, Drafts, MergeTarget, Skipped, draft_merge, refused_by_git},
         query::{
             finished_work::ids_of,
             scan::{ScanProgress, gate},
@@ -51,28 +52,38 @@ pub async fn merge(
     progress: &mut dyn FnMut(MergeProgress),
 ) -> Result<Merged> {
     let drafts = checked_drafts(session, target, seen, progress).await?;
+    // The first repository needs no trial, since nothing has moved yet if git refuses there.
+    for draft in drafts.drafts.iter().skip(1) {
+        let possible = require_fast_forward_possible(session, draft).await;
+        possible.map_err(|error| refused_by_git(&draft.request.queue, &error))?;
+    }
     let mut merged = Vec::new();
     let mut refusal = None;
     for draft in &drafts.drafts {
-        match fast_forward(session, draft).await {
-            Ok(()) => merged.extend(draft.tasks()),
-            Err(error) => {
-                refusal = Some(error);
-                break;
-            }
+        let finished = fast_forward(session, draft).await;
+        if let Err(error) = finished.result {
+            refusal = Some((finished.queue, error));
+            break;
         }
+        session.write(|tx| execute::record_update(tx, &finished))?;
+        merged.extend(draft.tasks());
     }
-    if let Some(error) = refusal.take_if(|_| merged.is_empty()) {
-        return Err(error);
+    if let Some((queue, error)) = &refusal
+        && merged.is_empty()
+    {
+        return Err(refused_by_git(queue, error).into());
     }
     tick_merged_work(session)?;
     wake_daemon(session.paths());
     let written = flush_edits(session)?;
     let tasks = ids_of(session, merged.iter().copied());
-    if let Some(error) = refusal {
-        let merged = tasks.join(", ");
-        let cause = error.to_string();
-        return Err(Refused::MergedInPart { merged, cause }.into());
+    if let Some((queue, error)) = refusal {
+        let refusal = Refused::MergedInPart {
+            merged: tasks.join(", "),
+            repository: queue.repository,
+            cause: error.to_string(),
+        };
+        return Err(refusal.into());
     }
     let message = format!(
         "merged {}: {}",
@@ -136,35 +147,70 @@ async fn run_checks(
     progress: &mut dyn FnMut(MergeProgress<'_>),
 ) -> Result<bool> {
     let due = draft.checks_due(session);
+    let repository = draft.request.queue.repository.clone();
     for &check in &due {
         progress(MergeProgress::Checking(&check.command));
-        let request = CheckRequest {
-            check: check.clone(),
-            point: draft.stack.top().clone(),
-        };
-        let finished = execute::start_check(session, &draft.request.queue, request)?.await;
-        session.write(|tx| execute::record_check(tx, &finished))?;
-        match finished.result {
-            CheckResult::Passed => {}
+        let refusal = match run_check(session, draft, check, draft.stack.top()).await? {
+            CheckResult::Passed => continue,
+            CheckResult::NotRun { cause } => Refused::MergeNotChecked { repository, cause },
             CheckResult::Failed { error, .. } => {
-                return Err(Refused::MergeFailsCheck { error }.into());
+                match error_of_main(session, draft, check).await? {
+                    Some(error) => Refused::MainFailsCheck {
+                        repository,
+                        main: draft.request.queue.main.clone(),
+                        error,
+                    },
+                    None => Refused::MergeFailsCheck { repository, error },
+                }
             }
-            CheckResult::NotRun { cause } => return Err(Refused::MergeNotChecked { cause }.into()),
-        }
+        };
+        return Err(refusal.into());
     }
     Ok(!due.is_empty())
 }
 
-async fn fast_forward(session: &mut Session, draft: &Draft) -> Result<()> {
+/// How the main branch fails a check without any of the draft's work, if it does.
+async fn error_of_main(
+    session: &mut Session,
+    draft: &Draft,
+    check: &ProjectCheck,
+) -> Result<Option<String>> {
+    let main = &draft.stack.main;
+    if draft.results(session).has_passed(check.digest, &main.tree) {
+        return Ok(None);
+    }
+    Ok(match run_check(session, draft, check, main).await? {
+        CheckResult::Failed { error, .. } => Some(error),
+        CheckResult::Passed | CheckResult::NotRun { .. } => None,
+    })
+}
+
+async fn run_check(
+    session: &mut Session,
+    draft: &Draft,
+    check: &ProjectCheck,
+    point: &Point,
+) -> Result<CheckResult> {
+    let request = CheckRequest {
+        check: check.clone(),
+        point: point.clone(),
+    };
+    let finished = execute::start_check(session, &draft.request.queue, request)?.await;
+    session.write(|tx| execute::record_check(tx, &finished))?;
+    Ok(finished.result)
+}
+
+async fn require_fast_forward_possible(session: &Session, draft: &Draft) -> git::Result<()> {
+    let queue = &draft.request.queue;
+    execute::repository_of(session, queue)?
+        .require_fast_forward_possible(&queue.main, &draft.stack.top().commit)
+        .await
+}
+
+async fn fast_forward(session: &Session, draft: &Draft) -> FinishedUpdate {
     let Draft { request, stack, .. } = draft;
     let publication = Publication::of(stack, &request.queue.main, stack.layers.len());
-    let update = QueueUpdate::Merge(publication);
-    let finished = execute::start_update(session, request, update).await;
-    if let Err(error) = &finished.result {
-        let cause = error.to_string();
-        return Err(Refused::MergeRefusedByGit { cause }.into());
-    }
-    session.write(|tx| execute::record_update(tx, &finished))
+    execute::start_update(session, request, QueueUpdate::Merge(publication)).await
 }
 
 /// Ticks what has been merged, as the next pass of a daemon would. A task that changed nothing is

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     model::{MergeQueue, NEXT_BRANCH, Publication, QueueId, TaskKey, WorkBranch, text::counted},
-    plan::Plan,
+    plan::{Plan, QueueUpdate},
     session::{Result, Session},
     store::setting,
 };
@@ -33,6 +33,9 @@ pub struct WorkStanding {
     /// The ids of the tasks on whose unmerged work it is directly built.
     pub builds_on: Vec<String>,
     pub is_on_next: bool,
+    /// Why git refuses the merge that `merge = "auto"` has tried with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merge_problem: Option<String>,
     /// The addresses of the pull requests that `merge --pr` has put it in.
     pub pull_requests: Vec<String>,
 }
@@ -71,6 +74,7 @@ impl WorkStanding {
         Ok(Self {
             builds_on: ids_of(session, earlier),
             is_on_next: published.any(|branch| holds(branch, task)),
+            merge_problem: merge_problem(session, task, work),
             pull_requests: with_task.map(|stored| stored.url).collect(),
         })
     }
@@ -84,10 +88,21 @@ impl WorkStanding {
         if self.is_on_next {
             lines.push(format!("it is on {NEXT_BRANCH}"));
         }
+        lines.extend(self.merge_problem.clone());
         let urls = self.pull_requests.iter();
         lines.extend(urls.map(|url| format!("it was put in the pull request {url}")));
         lines
     }
+}
+
+fn merge_problem(session: &Session, task: TaskKey, work: &WorkBranch) -> Option<String> {
+    let snapshot = session.snapshot();
+    let queue = snapshot.queue(&snapshot.queue_id_of(work)?)?;
+    let problem = queue.update_problem.as_ref()?;
+    let plan = session.plan_for_views();
+    let mut updates = plan.queues.iter().filter_map(|queue| queue.update.as_ref());
+    let is_due = updates.any(|update| matches!(update, QueueUpdate::Merge(to) if holds(to, task)));
+    is_due.then(|| problem.clone())
 }
 
 fn holds(branch: &Publication, task: TaskKey) -> bool {

@@ -80,6 +80,9 @@ impl<'a> Planner<'a> {
         let snapshot = self.snapshot;
         let wanted = self.plan.finished.wanted(snapshot);
         let mut requests = requests_for(snapshot, self.policy, &wanted);
+        for request in requests.values_mut() {
+            self.await_other_repositories(request);
+        }
         let new_request = |id: &QueueId| empty_request(snapshot, self.policy, id);
         for (id, _, base) in &self.bases_to_check {
             let request = requests.entry(id.clone()).or_insert_with_key(new_request);
@@ -98,6 +101,30 @@ impl<'a> Planner<'a> {
             }
         }
         requests
+    }
+
+    /// Work is not merged without asking while it builds on unmerged work in another repository.
+    /// That puts it after the work that can be, which it would otherwise hold up.
+    fn await_other_repositories(&self, request: &mut StackRequest) {
+        if !request.items.iter().any(|item| item.is_auto) {
+            return;
+        }
+        let here: HashSet<_> = request.items.iter().map(|item| item.task).collect();
+        let mut not_mergeable_here = HashSet::default();
+        // Work comes after all that it builds on, so one pass finds a whole chain.
+        for task in self.plan.finished.tasks() {
+            let Some(work) = self.snapshot.task_state(task).work_branch() else {
+                continue;
+            };
+            let is_elsewhere = !here.contains(&task) && !work.only_hands_on();
+            let mut earlier = work.base.tasks();
+            if is_elsewhere || earlier.any(|task| not_mergeable_here.contains(&task)) {
+                not_mergeable_here.insert(task);
+            }
+        }
+        for item in &mut request.items {
+            item.is_auto &= !not_mergeable_here.contains(&item.task);
+        }
     }
 
     /// A branch that the merge check has yet to look at may be merged already, or may hold commits

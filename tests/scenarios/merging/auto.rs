@@ -1,6 +1,6 @@
 //! `merge = "auto"`.
 
-use super::{NEXT, OWN_FILE, chain, project_with};
+use super::{NEXT, OWN_FILE, chain, project_with, two_repositories};
 use crate::support::{NO_JUDGE, Workspace, assert_has};
 
 const AUTO: &str = "[git]\nmerge = 'auto'\n";
@@ -44,13 +44,24 @@ fn a_file_in_the_way_is_named_and_the_merge_follows_once_it_is_gone() {
     let workspace = project_with("- [ ] T001 A\n", 1, OWN_FILE, "true", AUTO);
     workspace.write("T001.txt", "mine\n");
     workspace.once();
-    assert_has(
-        workspace.run(&["status"]),
-        "changes to T001.txt are in the way",
-    );
+    for view in [&["status"][..], &["why", "T001"], &["inbox"]] {
+        assert_has(workspace.run(view), "changes to T001.txt are in the way");
+    }
     std::fs::remove_file(workspace.path("T001.txt")).unwrap();
     workspace.once();
     assert_eq!(workspace.markers(), "x");
+}
+
+#[test]
+fn work_waits_for_its_prerequisite_in_another_repository_and_holds_up_no_other() {
+    let workspace = two_repositories("- [ ] T003 C project:api\n", AUTO);
+    workspace.write("T001.txt", "mine\n");
+    workspace.once();
+    assert_eq!(workspace.markers(), "??x");
+    assert!(!workspace.path("../api/T002.txt").exists());
+    std::fs::remove_file(workspace.path("T001.txt")).unwrap();
+    workspace.once();
+    assert_eq!(workspace.markers(), "xxx");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `merge` and `diff`.
 
-use super::{NEXT, OWN_FILE, chain, project};
+use super::{API, NEXT, OWN_FILE, chain, project, two_repositories};
 use crate::support::assert_has;
 
 const THREE: &str = "- [ ] T001 A\n- [ ] T002 B\n- [ ] T003 C\n";
@@ -164,4 +164,90 @@ fn our_merges_are_no_records_of_their_own() {
     let before = records();
     workspace.run(&["merge", "--all"]);
     assert_eq!(records(), before + 2);
+}
+
+#[test]
+fn no_repository_moves_unless_all_can_and_the_prerequisite_moves_first() {
+    let workspace = two_repositories("", "");
+    workspace.once();
+    let own = workspace.git(&["rev-parse", "--show-toplevel"]);
+    for (file, repository) in [("T001.txt", own.trim()), ("../api/T002.txt", "/api")] {
+        workspace.write(file, "mine\n");
+        assert_has(
+            workspace.error(&["merge", "T002"]),
+            &format!("{repository}, your uncommitted changes to T00"),
+        );
+        assert_eq!(workspace.markers(), "??");
+        std::fs::remove_file(workspace.path(file)).unwrap();
+    }
+    workspace.write("../api/T002.txt/notes", "mine\n");
+    assert_has(workspace.error(&["merge", "T002"]), "nothing was merged");
+    std::fs::remove_dir_all(workspace.path("../api/T002.txt")).unwrap();
+    assert_has(
+        workspace.run(&["merge", "T002"]),
+        "merged 2 tasks: T001, T002",
+    );
+}
+
+#[test]
+fn a_rebase_of_any_main_branch_must_be_finished_first() {
+    let workspace = two_repositories("", "");
+    workspace.once();
+    let rebase = ["-C", API, "rebase", "--root", "--exec", "false"];
+    workspace.git_command(&rebase).output().unwrap();
+    assert_has(
+        workspace.error(&["merge", "T002"]),
+        "/api, a rebase is under way in the checkout; finish or abort it",
+    );
+    assert!(workspace.tasks_on("main").is_empty());
+    workspace.git(&["-C", API, "rebase", "--abort"]);
+    workspace.run(&["merge", "T002"]);
+    assert_eq!(workspace.markers(), "xx");
+}
+
+#[test]
+fn work_is_left_out_with_its_prerequisite_in_another_repository() {
+    let more = "- [ ] T003 C project:api after:T002\n- [ ] T004 D project:api\n";
+    let workspace = two_repositories(more, "");
+    workspace.once();
+    workspace.commit_file("T001.txt", "mine\n");
+    let merged = workspace.run(&["merge", "--all"]);
+    assert_has(&merged, "T002 is left out: it builds on T001");
+    assert_has(&merged, "T003 is left out: it builds on T002");
+    assert_eq!(workspace.markers(), "???x");
+    assert!(!workspace.path("../api/T002.txt").exists());
+}
+
+#[test]
+fn a_main_branch_that_fails_its_check_is_named_as_the_cause() {
+    let check = "if [ -e broken ]; then echo 'Error: it is broken'; exit 1; fi";
+    let workspace = project("- [ ] T001 A\n", 1, OWN_FILE, check);
+    workspace.once();
+    workspace.commit_file("broken", "");
+    let error = workspace.error(&["merge", "--all"]);
+    assert_has(&error, "main itself fails the check");
+    assert_has(&error, "Error: it is broken");
+    workspace.git(&["revert", "--no-edit", "HEAD"]);
+    workspace.run(&["merge", "--all"]);
+    assert_eq!(workspace.markers(), "x");
+}
+
+#[test]
+fn the_diff_of_work_that_is_left_out_says_that_it_would_not_be_merged() {
+    let workspace = project(&chain(2), 1, OWN_FILE, "true");
+    workspace.once();
+    workspace.run(&["decide", "No steps supersedes:T001"]);
+    let diff = workspace.run(&["diff", "T002"]);
+    assert_has(&diff, "What T002 itself changed");
+    assert_has(&diff, "which would not be merged");
+}
+
+#[test]
+fn a_decision_says_why_no_judge_has_compared_it_with_finished_work() {
+    let workspace = project("- [ ] T001 A\n", 1, OWN_FILE, "true");
+    workspace.once();
+    assert_has(
+        workspace.run(&["decide", "We use Postgres."]),
+        "with 1 open task: no judge is configured",
+    );
 }

@@ -17,6 +17,9 @@ use crate::support::{NO_JUDGE, Workspace, node};
 
 const NEXT: &str = "autopilot/next";
 
+/// The second repository of [`two_repositories`].
+const API: &str = "../api";
+
 /// Work that adds a file named after its task.
 const OWN_FILE: &str = "echo $AUTOPILOT_TASK_ID >$AUTOPILOT_TASK_ID.txt";
 
@@ -35,6 +38,17 @@ fn project_with(tasks: &str, slots: usize, work: &str, check: &str, more: &str) 
     workspace.write("check.sh", check);
     workspace.write("shared.txt", "first\n");
     workspace.in_git()
+}
+
+/// The workspace's own repository, and the project `api` in another, whose path sorts first. T002
+/// is in `api` and comes after T001.
+fn two_repositories(more_tasks: &str, more: &str) -> Workspace {
+    let tasks = format!("- [ ] T001 A\n- [ ] T002 B project:api after:T001\n{more_tasks}");
+    let config = format!("{more}[[project]]\nname = 'api'\npath = '{API}'\nverify = ['true']\n");
+    let workspace = project_with(&tasks, 1, OWN_FILE, "true", &config);
+    workspace.git(&["clone", ".", API]);
+    workspace.git(&["-C", API, "remote", "remove", "origin"]);
+    workspace
 }
 
 /// A list of this many tasks, each of which comes after the one before.
