@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{error::Refused, find, rows::row};
 use crate::{
     execute, git,
-    model::{ProjectCheck, QueueId, Results, Snapshot, Stack, StackRequest, TaskKey},
+    model::{LeftOutCause, ProjectCheck, QueueId, Results, Snapshot, Stack, StackRequest, TaskKey},
     plan::{self, Exclusion, Selection},
     session::{Result, Session},
 };
@@ -104,7 +104,7 @@ pub(super) async fn draft_merge(session: &Session, target: &MergeTarget) -> Resu
         let Some((task, earlier)) = work_without_prerequisite(snapshot, &drafts, &excluded) else {
             break drafts;
         };
-        excluded.push((task, Exclusion::Behind(earlier)));
+        excluded.push((task, Exclusion::LeftOut(LeftOutCause::Behind(earlier))));
         for (request, _) in &mut stacks {
             request.items.retain(|item| item.task != task);
         }
@@ -191,7 +191,9 @@ fn skip(session: &Session, task: TaskKey, exclusion: &Exclusion) -> Option<Skipp
         }
         Exclusion::Undone => format!("{cause}; `autopilot merge {id}` merges it again"),
         Exclusion::Reworded(_) => format!("{cause}; `autopilot merge {id}` merges it all the same"),
-        Exclusion::Unmergeable => snapshot.task_state(task).work_branch()?.request(),
+        Exclusion::Unmergeable => {
+            snapshot.request_for(&id, snapshot.task_state(task).work_branch()?)
+        }
         _ => cause,
     };
     Some(Skipped {

@@ -165,7 +165,7 @@ impl Planner<'_> {
         if let Some(work) = self.snapshot.unmerged(entry)
             && (is_note_lost || !work.is_mergeable())
         {
-            return Some(work.request());
+            return Some(self.snapshot.request_for(&entry.task.id, work));
         }
         let job = self.snapshot.task_state(entry.key).last_job()?;
         // A note of another day is not about our last job.

@@ -85,7 +85,7 @@ impl WorkBranch {
     /// Records an event. The planner then ticks or reopens the task, or renews its note.
     pub(in crate::model) fn record(&mut self, event: &BranchEvent, context: MergeCheckContext) {
         let now = context.now;
-        let old_request = self.request();
+        let old_request = self.request(None);
         match *event {
             BranchEvent::Merged { merge_point } => {
                 self.awaits_tick |= context.awaits_merge && !self.merged;
@@ -120,7 +120,7 @@ impl WorkBranch {
             BranchEvent::MergedEmpty => self.obstacle = Some(MergeObstacle::Declined),
             BranchEvent::FilesKept { .. } | BranchEvent::BuildOutputKept { .. } => {}
         }
-        self.is_note_outdated |= self.request() != old_request;
+        self.is_note_outdated |= self.request(None) != old_request;
     }
 
     /// Records that the branch is merged. `commit` is where the main branch of the checkout that

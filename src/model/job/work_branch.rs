@@ -128,8 +128,9 @@ impl WorkBranch {
     /// the merge reopens its task.
     pub const GRACE_PERIOD: TimeDelta = TimeDelta::days(14);
 
-    /// What a person must do for its task to be ticked.
-    pub fn request(&self) -> String {
+    /// What a person must do for its task to be ticked. `id` is the task's, if `autopilot merge`
+    /// can reach the branch.
+    pub(in crate::model) fn request(&self, id: Option<&str>) -> String {
         let Branch {
             worktree,
             commits,
@@ -148,7 +149,7 @@ impl WorkBranch {
             );
         }
         let request = if self.branch.has_change() {
-            self.merge_request()
+            self.merge_request(id)
         } else {
             format!(
                 "its commits add up to no change; look in {worktree} on {node}, then approve it"
@@ -161,14 +162,19 @@ impl WorkBranch {
         }
     }
 
-    fn merge_request(&self) -> String {
+    fn merge_request(&self, id: Option<&str>) -> String {
         let Branch {
             name, main, head, ..
         } = &self.branch;
         let place = self.whereabouts();
         let comma = if place.is_empty() { "" } else { "," };
+        let size = self.branch.size();
         match &self.obstacle {
-            None => format!("merge {name}{place}, or approve it: {}", self.branch.size()),
+            // A merge of the branch by hand would pass no gate, and could bring in dropped work.
+            None => match id {
+                Some(id) => format!("run autopilot merge {id}, or approve it: {size}"),
+                None => format!("merge {name}{place}, or approve it: {size}"),
+            },
             Some(MergeObstacle::BranchDeleted) => format!(
                 "its branch was deleted unmerged; `git branch {name} {head:.12}`{place} brings \
                  it back"

@@ -34,6 +34,11 @@ impl Snapshot {
         self.queue_id(&work.node, work.project.as_deref(), &work.branch)
     }
 
+    /// What a person must do with the work of the task with this id, for the task to be ticked.
+    pub fn request_for(&self, id: &str, work: &WorkBranch) -> String {
+        work.request(self.queue_id_of(work).map(|_| id))
+    }
+
     /// The unmerged work of other tasks that a task's branch holds in full, except what is in
     /// `seen`. It is added to that.
     pub fn work_inside(&self, task: TaskKey, seen: &mut HashSet<TaskKey>) -> Vec<TaskKey> {

@@ -49,7 +49,10 @@ impl<'a> Planner<'a> {
         if is_due && self.may_act_on(self.snapshot.board[task].key) {
             self.plan.effects.push(Effect::Accept { task });
         }
-        wait(work.request())
+        wait(
+            self.snapshot
+                .request_for(&self.snapshot.board[task].task.id, work),
+        )
     }
 
     fn settle(
@@ -78,7 +81,7 @@ impl<'a> Planner<'a> {
             Exclusion::Undone => hold(format!(
                 "its merge was undone, so it stays off {NEXT_BRANCH} until `autopilot keep {id}`; \
                  {}",
-                work.request()
+                snapshot.request_for(id, work)
             )),
             Exclusion::Reworded(_) => left_out(&format!(
                 "; `autopilot merge {id}` merges it all the same, and `autopilot retry {id}` has \

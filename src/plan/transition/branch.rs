@@ -52,12 +52,13 @@ impl Lifecycle<'_> {
         let Some(work) = self.snapshot.task_state(entry.key).work_branch() else {
             return Transition::of(entry.key);
         };
+        let request = self.snapshot.request_for(&entry.task.id, work);
         let message = if work.is_undone && work.was_merge_empty {
-            format!("its merge took none of its work; {}", work.request())
+            format!("its merge took none of its work; {request}")
         } else if work.is_undone {
-            format!("its merge was undone; {}", work.request())
+            format!("its merge was undone; {request}")
         } else {
-            work.request()
+            request
         };
         Transition {
             state_changes: vec![StateChange::AwaitMergeAgain],

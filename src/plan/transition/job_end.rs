@@ -55,8 +55,12 @@ impl Lifecycle<'_> {
     ) -> Transition {
         let outcome = corrected_by_branch(job, outcome);
         let branch = self.branch_left_by(job, &outcome);
+        let entry = self.snapshot.board.get(job.task);
+        let id = entry.map_or(&job.task_id, |entry| &entry.task.id);
         let merge_request = match &branch {
-            Some(branch) if leaves_work_to_accept(job, &outcome) => Some(branch.request()),
+            Some(branch) if leaves_work_to_accept(job, &outcome) => {
+                Some(self.snapshot.request_for(id, branch))
+            }
             _ => None,
         };
         let awaits_merge = merge_request.is_some();

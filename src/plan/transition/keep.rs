@@ -200,7 +200,8 @@ impl<'a> Lifecycle<'a> {
         let entry = &self.snapshot.board[index];
         let mut state_changes = vec![StateChange::Reopen { at: self.time() }];
         let edit = if let Some(work) = self.work_closed_with(entry) {
-            Some(self.waiting_edit(entry, &work.request()))
+            let request = self.snapshot.request_for(&entry.task.id, work);
+            Some(self.waiting_edit(entry, &request))
         } else {
             if why == Reopening::Kept {
                 state_changes.push(StateChange::ForgetJob);

@@ -57,7 +57,9 @@ fn a_decision_that_kills_waiting_work_is_put_to_the_person_before_they_merge_or_
         ["T001 superseded", "T002 superseded"]
     );
     assert_eq!(decided["unchecked"], 0);
-    daemon.wait_for("T001: it may be dead now: a rule says so. Before that: merge autopilot/T001");
+    daemon.wait_for(
+        "T001: it may be dead now: a rule says so. Before that: run autopilot merge T001",
+    );
     assert_eq!(inbox(&workspace), ["T001 close", "T002 close", "T003 work"]);
     assert_has(
         workspace.run(&["inbox"]),
@@ -71,7 +73,7 @@ fn a_decision_that_kills_waiting_work_is_put_to_the_person_before_they_merge_or_
     // Keeping it overrules the doubt, and does not do the job again.
     assert_has(
         workspace.run(&["keep", "T001"]),
-        "For now it is held: merge autopilot/T001",
+        "For now it is held: run autopilot merge T001",
     );
     assert_eq!(workspace.read("tasks.md"), before);
     workspace.run(&["close", "T002"]);

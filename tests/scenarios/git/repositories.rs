@@ -175,11 +175,11 @@ fn a_premise_that_an_earlier_attempt_made_false_does_not_drop_the_task() {
     );
     let workspace = Workspace::with_claude(ONE, &script, "[retry]\nbackoff = '0s'\n").in_git();
     workspace.once();
-    assert_has(workspace.line("[?] T001"), &branch(&workspace, "T001"));
+    assert_has(workspace.line("[?] T001"), "autopilot merge T001");
 }
 
 #[test]
-fn work_whose_task_was_reworded_meanwhile_still_names_its_branch() {
+fn work_whose_task_was_reworded_meanwhile_still_says_how_to_merge_it() {
     let workspace = Workspace::with_claude(
         ONE,
         &finishing(&format!(
@@ -194,7 +194,7 @@ fn work_whose_task_was_reworded_meanwhile_still_names_its_branch() {
     workspace.replace("T001 A", "T001 A and more");
     workspace.release();
     workspace.wait_for_line("its words changed");
-    assert_has(workspace.line("T001"), &branch(&workspace, "T001"));
+    assert_has(workspace.line("T001"), "autopilot merge T001");
 }
 
 #[test]

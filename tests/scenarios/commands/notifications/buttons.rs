@@ -63,7 +63,7 @@ fn buttons_settle_a_held_close_a_step_and_unmerged_work() {
     );
     let step = chat.wait_for("telegram", "its step `ship`");
     assert_has(chat.press(USER, &step, "Approve T003"), "may run once");
-    let work = chat.wait_for("telegram", "merge autopilot/T003");
+    let work = chat.wait_for("telegram", "run autopilot merge T003");
     assert_has(chat.press(USER, &step, "Approve T003"), "nothing was done");
     assert_has(chat.press(USER, &work, "Reject T003"), "--reason");
     workspace.run(&["decide", "No release supersedes:T003"]);
