@@ -36,7 +36,10 @@ impl Snapshot {
 
     /// What a person must do with the work of the task with this id, for the task to be ticked.
     pub fn request_for(&self, id: &str, work: &WorkBranch) -> String {
-        work.request(self.queue_id_of(work).map(|_| id))
+        let repository = self.own_repository(&work.node, work.project.as_deref());
+        let is_here = work.branch.is_here || repository.is_some();
+        let is_queued = is_here && self.queue_id_of(work).is_some();
+        work.request(is_queued.then_some(id))
     }
 
     /// The unmerged work of other tasks that a task's branch holds in full, except what is in

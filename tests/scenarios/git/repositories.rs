@@ -175,7 +175,7 @@ fn a_premise_that_an_earlier_attempt_made_false_does_not_drop_the_task() {
     );
     let workspace = Workspace::with_claude(ONE, &script, "[retry]\nbackoff = '0s'\n").in_git();
     workspace.once();
-    assert_has(workspace.line("[?] T001"), "autopilot merge T001");
+    assert_has(workspace.line("[?] T001"), &branch(&workspace, "T001"));
 }
 
 #[test]

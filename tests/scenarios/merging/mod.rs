@@ -40,11 +40,14 @@ fn project_with(tasks: &str, slots: usize, work: &str, check: &str, more: &str) 
     workspace.in_git()
 }
 
-/// The workspace's own repository, and the project `api` in another, whose path sorts first. T002
-/// is in `api` and comes after T001.
+/// The project `app` in the workspace's repository, and `api` in another, whose path sorts first.
+/// T002 is in `api` and comes after T001.
 fn two_repositories(more_tasks: &str, more: &str) -> Workspace {
-    let tasks = format!("- [ ] T001 A\n- [ ] T002 B project:api after:T001\n{more_tasks}");
-    let config = format!("{more}[[project]]\nname = 'api'\npath = '{API}'\nverify = ['true']\n");
+    let tasks =
+        format!("- [ ] T001 A project:app\n- [ ] T002 B project:api after:T001\n{more_tasks}");
+    let project =
+        |name, path| format!("[[project]]\nname = '{name}'\npath = '{path}'\nverify = ['true']\n");
+    let config = format!("{more}{}{}", project("app", "."), project("api", API));
     let workspace = project_with(&tasks, 1, OWN_FILE, "true", &config);
     workspace.git(&["clone", ".", API]);
     workspace.git(&["-C", API, "remote", "remove", "origin"]);

@@ -110,7 +110,7 @@ fn a_merge_that_takes_none_of_the_work_ticks_nothing() {
     workspace.once();
     assert_has(
         workspace.line("[?] T001"),
-        "its merge took none of its work; merge",
+        "its merge took none of its work; run autopilot merge T001",
     );
     merge(&workspace);
     assert_eq!(workspace.read("first"), "1\n");
