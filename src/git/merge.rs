@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Error, Oid, Repository, Result, log::literal_pathspecs};
+use super::{Error, Oid, Repository, Result, log::literal_pathspecs, run::Call};
 use crate::model::Point;
 
 #[derive(Debug, PartialEq)]
@@ -50,8 +50,16 @@ impl Repository {
     }
 
     pub async fn merge_trees(&self, ours: &str, theirs: &str) -> Result<MergedTree> {
+        Ok(match self.merge_tree(&[ours, theirs]).await? {
+            (tree, None) => MergedTree::Clean(tree),
+            (_, Some(conflicts)) => MergedTree::Conflict(conflicts),
+        })
+    }
+
+    /// The merged tree, and the files that conflict unless the merge is clean.
+    async fn merge_tree(&self, arguments: &[&str]) -> Result<(Oid, Option<Vec<String>>)> {
         let call = self.git("merge-tree --write-tree --name-only --no-messages -z");
-        let answer = match call.args([ours, theirs]).fields_even_if_no().await {
+        let answer = match call.args(arguments).fields_even_if_no().await {
             Err(Error::Failed { said, .. }) if said.contains("usage:") => {
                 return Err(Error::TooOld);
             }
@@ -59,11 +67,24 @@ impl Repository {
         };
         let (is_clean, mut fields) = answer;
         let tree = fields.remove(0);
-        Ok(if is_clean {
-            MergedTree::Clean(tree)
-        } else {
-            MergedTree::Conflict(fields)
-        })
+        Ok((tree, (!is_clean).then_some(fields)))
+    }
+
+    /// Makes a commit with the work of both, which is only for reading and which no branch gets.
+    /// Where they conflict it has both sides, between git's markers.
+    ///
+    /// Its dates are fixed, so the same two commits give the same merge. The author's date is the
+    /// earliest possible, so that the markers never count as new lines.
+    pub async fn merge_for_reading(&self, ours: &str, theirs: &str) -> Result<Oid> {
+        let arguments = ["--allow-unrelated-histories", ours, theirs];
+        let (tree, _) = self.merge_tree(&arguments).await?;
+        let newest = self.git("log -1 --format=%ct").args([ours, theirs, "--"]);
+        let newest = newest.text().await?;
+        self.commit_call(&tree, &[ours, theirs], Committer::Autopilot)
+            .env("GIT_AUTHOR_DATE", "@1 +0000")
+            .env("GIT_COMMITTER_DATE", format!("@{newest} +0000"))
+            .text()
+            .await
     }
 
     /// Merges `theirs` as if `ours` had the commit `base` already, so that only what was changed
@@ -96,6 +117,11 @@ impl Repository {
         message: &str,
         committer: Committer,
     ) -> Result<Oid> {
+        let call = self.commit_call(tree, parents, committer);
+        call.input(message.as_bytes()).text().await
+    }
+
+    fn commit_call(&self, tree: &str, parents: &[&str], committer: Committer) -> Call<'_> {
         let mut call = self.git("commit-tree --no-gpg-sign").args([tree]);
         call = call.args(parents.iter().flat_map(|&parent| ["-p", parent]));
         if matches!(committer, Committer::Autopilot) {
@@ -104,7 +130,7 @@ impl Repository {
                 call = call.env(&format!("GIT_{role}_EMAIL"), "autopilot@localhost");
             }
         }
-        call.input(message.as_bytes()).text().await
+        call
     }
 
     /// The commits on the first-parent line from `bottom` up to `top` that change one of the files.

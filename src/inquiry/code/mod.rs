@@ -94,7 +94,11 @@ impl CodeInquiry {
                 reply.failure.get_or_insert(failure_of(&error));
             }
         }
-        let answers = self.question.answers(findings, &library);
+        let mut answers = self.question.answers(findings, &library);
+        let results = answers.iter_mut();
+        for check in results.filter_map(|answer| answer.verdict_cache.as_mut()?.code.as_mut()) {
+            self.source.cite_a_tip(check).await?;
+        }
         reply.answered.extend(answers);
         Ok(())
     }

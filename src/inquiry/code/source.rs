@@ -7,7 +7,8 @@ use std::{
 
 use crate::{
     gate::code::{Library, Search},
-    git::Result,
+    git::{Error, Result},
+    model::CodeCheck,
     observe::SourceCode,
     workspace::Members,
 };
@@ -25,22 +26,47 @@ impl Source {
     pub async fn list_files(&self) -> Result<(String, BTreeMap<String, String>)> {
         let repository = &self.code.repository;
         let commit = self.newest_commit().await?;
-        let mut files = repository.showable_files(commit, &self.within("")).await?;
+        let mut files = repository.showable_files(&commit, &self.within("")).await?;
         files.retain(|path, _| {
             let path = repository.top.join(path);
             path != self.config_file && !self.lists.contains(&path)
         });
-        Ok((commit.to_owned(), files))
+        Ok((commit, files))
     }
 
-    /// A fetch does not move the branch here, so the upstream's commit is taken if it has all of ours.
-    async fn newest_commit(&self) -> Result<&str> {
+    /// A fetch does not move the branch here, so the work may be in either tip or in both.
+    async fn newest_commit(&self) -> Result<String> {
+        let repository = &self.code.repository;
         let here = &self.code.tips[0];
-        let Some(upstream) = self.code.tips.get(1).filter(|&upstream| upstream != here) else {
-            return Ok(here);
-        };
-        let only_here = self.code.repository.count(&[here], &[upstream]).await?;
-        Ok(if only_here == 0 { upstream } else { here })
+        let upstream = self.code.tips.get(1).unwrap_or(here);
+        if repository.has_ancestor(upstream, here).await? {
+            return Ok(upstream.clone());
+        }
+        if repository.has_ancestor(here, upstream).await? {
+            return Ok(here.clone());
+        }
+        match repository.merge_for_reading(upstream, here).await {
+            Err(Error::TooOld) => Ok(upstream.clone()),
+            merged => merged,
+        }
+    }
+
+    /// No one else has a merge that was made for reading, so a result cites a tip instead if that
+    /// has the same quoted files.
+    pub async fn cite_a_tip(&self, check: &mut CodeCheck) -> Result<()> {
+        if self.code.tips.contains(&check.commit) {
+            return Ok(());
+        }
+        let quotes = check.votes.iter().flat_map(|vote| &vote.quotes);
+        let files: Vec<_> = quotes.map(|quote| quote.path.clone()).collect();
+        let repository = &self.code.repository;
+        for tip in self.code.tips.iter().rev() {
+            if !repository.differs_in(&check.commit, tip, &files).await? {
+                check.commit.clone_from(tip);
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Limits a call to a path, or else to the project's folder.
