@@ -55,9 +55,14 @@ fn render_history(history: &HistoryScore, out: &mut Out) {
         live: "Open",
     };
     let HistoryScore { from, to, .. } = history;
+    let evidence = if history.reads_code {
+        "code"
+    } else {
+        "records"
+    };
     writeln!(
         out,
-        "The list of {from:.8}, against the code and the ticks of {to:.8}.\n"
+        "The list of {from:.8}, against the {evidence} and the ticks of {to:.8}.\n"
     );
     for task in &history.closed {
         render_task(task, labels.stale, out);
@@ -68,7 +73,13 @@ fn render_history(history: &HistoryScore, out: &mut Out) {
             "{}, at {each} tokens each",
             counted(history.code_tasks, "task")
         ),
-        None => "no task; `autopilot doctor` says whether it may be".into(),
+        None if !history.reads_code => "no task; `autopilot doctor` says why".into(),
+        None if history.code_tokens > 0 => format!(
+            "no verdict, since no reply could be used; they took {} tokens",
+            history.code_tokens
+        ),
+        None if history.score.unchecked > 0 => "no verdict, for the reason given above".into(),
+        None => "no task, since none needed it".into(),
     };
     writeln!(out, "{:28}{code}", "Code read for");
     if history.unlabelled > 0 {

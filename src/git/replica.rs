@@ -22,6 +22,16 @@ impl Repository {
         Ok(commits.text().await?.lines().map(String::from).collect())
     }
 
+    /// The last commit before `tip` in which a file had another name, if it ever had one.
+    pub async fn last_before_rename(&self, tip: &str, file: &str) -> Result<Option<Oid>> {
+        let parents = self
+            .git("log -1 --follow --diff-filter=R --no-patch --format=%P")
+            .args([tip, "--"])
+            .args(literal_pathspecs(&[file.into()]));
+        let parents = parents.text().await?;
+        Ok(parents.split_whitespace().next().map(String::from))
+    }
+
     /// The texts of a commit's files that `is_wanted`, by path.
     pub async fn texts_at(
         &self,

@@ -394,6 +394,23 @@ refusals! {
             hint: Appended("commit your list as you tick it, or name other commits with --from \
                 and --to"),
         }
+        GitIsOff => {
+            code: "git_off",
+            message: "the history is not read, since `enabled` is false under [git]",
+            hint: Appended("remove that setting"),
+        }
+        CommitsOutOfOrder => {
+            code: "commits_out_of_order",
+            message: "the commit of --from comes after that of --to",
+            hint: Appended("swap them"),
+        }
+        ListNotInCommit { file: String, commit: String } => {
+            code: "list_not_in_commit",
+            message: "commit {commit} has no `{file}`, and git shows no task that was ticked under \
+                that name since",
+            hint: Appended("a list is not followed across a rename, so name a later commit with \
+                --from, or put its earlier name in the config"),
+        }
         UnknownCommit { name: String } => {
             code: "unknown_commit",
             message: "the repository has no commit `{name}`",

@@ -11,12 +11,19 @@ pub(super) fn check(session: &Session, all: &mut Checkups) {
     let history = session.observer().history();
     for project in config.code_projects() {
         let code = history.source_code(config, &session.paths().root, project);
-        if code.is_none() {
-            continue;
-        }
         let subject = format!("code {project}");
         let subject = subject.trim_end();
-        if config.reads_code(project) {
+        if code.is_none() {
+            if config.gate.read_code == Some(true) {
+                let cause = if config.git.enabled {
+                    "git shows no repository with a commit for it on this machine"
+                } else {
+                    "`enabled` is false under [git]"
+                };
+                let message = format!("`read_code` is on, but no code is read, since {cause}");
+                all.warning(subject, message);
+            }
+        } else if config.reads_code(project) {
             all.ok(
                 subject,
                 "the judge compares each task with the main branch before it starts",

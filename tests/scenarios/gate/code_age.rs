@@ -1,10 +1,10 @@
-//! Which code counts as newer than a task, and so may close it.
+//! Which code counts as newer than a task, and so may close it, and what is said if none is read.
 
 use super::{
     code::{FILE, TASK, WORK, before_the_work, do_the_work, seeing_work},
     judged,
 };
-use crate::support::{Workspace, assert_has, column};
+use crate::support::{Workspace, assert_has, code_reader::verdict, column};
 
 const OPEN: &str = "- [ ] Add `export_csv`\n";
 const TICKED: &str = "- [x] Add `export_csv`\n";
@@ -145,4 +145,87 @@ fn a_failed_blame_leaves_the_task_unchecked_until_git_works() {
 
     std::fs::remove_file(workspace.home().join("bin/git")).unwrap();
     assert_eq!(workspace.scan(), ["T-1 done close"]);
+}
+
+#[test]
+fn work_on_either_side_of_a_diverged_main_branch_is_seen_and_cited() {
+    for is_work_upstream in [true, false] {
+        let judge = seeing_work("done");
+        let workspace = before_the_work(TASK, &judge, "").published();
+        let mut work_commit = String::new();
+        for is_upstream in [true, false] {
+            // The two sides conflict in this file.
+            workspace.write("src/side.py", format!("upstream = {is_upstream}\n"));
+            workspace.commit_on("2026-01-06", "Side");
+            if is_upstream == is_work_upstream {
+                do_the_work(&workspace);
+                work_commit = workspace.git(&["rev-parse", "HEAD"]);
+            }
+            if is_upstream {
+                workspace.git(&["push"]);
+                workspace.git(&["reset", "--hard", ":/Begin"]);
+            }
+        }
+        let task = &workspace.json(&["scan"])["tasks"][0];
+        assert_eq!(task["verdict"], "done");
+        assert_eq!(task["evidence"][0]["commit"], work_commit.trim());
+        assert_eq!(workspace.git(&["status", "--porcelain"]), "");
+    }
+}
+
+fn tick_after_the_work(workspace: &Workspace) {
+    do_the_work(workspace);
+    workspace.replace("[ ]", "[x]");
+    workspace.commit_on("2026-01-07", "Tick");
+}
+
+#[test]
+fn a_history_that_cannot_be_measured_is_refused_with_its_cause() {
+    let judge = seeing_work("done");
+    let workspace = before_the_work(TASK, &judge, "");
+    tick_after_the_work(&workspace);
+    let swapped = workspace.error(&["eval", "--history", "--from=HEAD", "--to=HEAD~2"]);
+    assert_has(swapped, "--from comes after");
+
+    workspace.git(&["mv", "tasks.md", "todo.md"]);
+    workspace.commit("Rename");
+    workspace.configure(&format!("{}[files]\ntasks = ['todo.md']\n", judge.config()));
+    assert_has(workspace.error(&["eval", "--history"]), "has no `todo.md`");
+    let named = workspace.error(&["eval", "--history", "--from=HEAD~3"]);
+    assert_has(named, "has no `todo.md`");
+
+    let git_off = before_the_work(TASK, &judge, "[git]\nenabled = false\n");
+    assert_has(git_off.error(&["eval", "--history"]), "false under [git]");
+}
+
+#[test]
+fn a_measured_history_says_why_no_code_decided_it() {
+    let judge = seeing_work("done");
+    let workspace = before_the_work(TASK, &judge, "read_code = false\n");
+    tick_after_the_work(&workspace);
+    assert_has(workspace.run(&["eval", "--history"]), "against the records");
+
+    let invented = [(FILE, "def export_pdf(rows):")];
+    judge
+        .code
+        .answer_with(move |_, _| verdict("done", &invented));
+    let workspace = before_the_work(TASK, &judge, "");
+    tick_after_the_work(&workspace);
+    let report = workspace.output(&["eval", "--history"]).stdout;
+    assert_has(String::from_utf8_lossy(&report), "no reply could be used");
+}
+
+#[test]
+fn doctor_warns_if_code_is_to_be_read_and_git_gives_none() {
+    let judge = seeing_work("done");
+    let no_repository = judged(TASK, &judge, "[gate]\nread_code = true\n");
+    let git_off = before_the_work(TASK, &judge, "read_code = true\n[git]\nenabled = false\n");
+    for (workspace, cause) in [
+        (no_repository, "git shows no repository"),
+        (git_off, "`enabled` is false"),
+    ] {
+        let report = workspace.output(&["doctor"]).stdout;
+        let expected = format!("no code is read, since {cause}");
+        assert_has(String::from_utf8_lossy(&report), &expected);
+    }
 }

@@ -26,6 +26,8 @@ pub struct HistoryScore {
     pub closed: Vec<TaskView>,
     /// Open boxes that are not work, or that were deleted, cancelled or closed by the gate.
     pub unlabelled: usize,
+    /// Whether there is any code that the judges may read.
+    pub reads_code: bool,
     /// How many tasks a judge compared with the code, and the tokens that this took.
     pub code_tasks: usize,
     pub code_tokens: u64,
@@ -58,6 +60,7 @@ pub async fn eval_history(
     let entries = scratch.session.snapshot().board.entries().iter();
     let read = entries.filter(|entry| !gate.code_votes(entry).is_empty());
     let mut result = HistoryScore {
+        reads_code: !scratch.session.snapshot().main_tips.is_empty(),
         code_tasks: read.count(),
         code_tokens,
         score: Score {

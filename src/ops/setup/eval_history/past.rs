@@ -33,6 +33,9 @@ impl Past {
     /// `to` is the main branch unless it is named. `from` is then the commit whose lists have the
     /// most tasks that were ticked by `to`.
     pub async fn read(real: &Session, from: Option<&str>, to: Option<&str>) -> Result<Self> {
+        if !real.config().git.enabled {
+            return Err(Refused::GitIsOff.into());
+        }
         let workspace = real.observer().history().workspace();
         let (repository, summary) = workspace.ok_or(Refused::NoHistory)?;
         let main = summary.branches.main.as_ref().ok_or(Refused::NoHistory)?;
@@ -41,8 +44,12 @@ impl Past {
         let is_list = |path: &str| members.contains(&repository.top.join(path));
         let later = repository.texts_at(&to, is_list).await.map_err(failed)?;
 
-        let candidates = match from {
-            Some(name) => vec![commit_named(repository, name).await?],
+        let named_from = match from {
+            Some(name) => Some(commit_named(repository, name).await?),
+            None => None,
+        };
+        let candidates = match &named_from {
+            Some(from) => vec![from.clone()],
             None => versions(repository, &to, &later).await.map_err(failed)?,
         };
         let mut best: Option<Self> = None;
@@ -59,7 +66,11 @@ impl Past {
                 best = Some(past);
             }
         }
-        Ok(best.ok_or(Refused::NoHistory)?)
+        if let Some(best) = best {
+            return Ok(best);
+        }
+        let refusal = why_no_ticks(real, repository, named_from.as_deref(), &to).await;
+        Err(refusal.map_err(failed)?.into())
     }
 
     fn ticked(&self) -> usize {
@@ -100,6 +111,37 @@ impl Past {
         let root = moved(&real.paths().root).ok_or(Refused::NoHistory)?;
         Ok((real.paths().moved_to(&root), config))
     }
+}
+
+/// Finds why no task was ticked between two commits.
+async fn why_no_ticks(
+    real: &Session,
+    repository: &Repository,
+    from: Option<&str>,
+    to: &str,
+) -> git::Result<Refused> {
+    if let Some(from) = from.filter(|&from| from != to)
+        && repository.has_ancestor(from, to).await?
+    {
+        return Ok(Refused::CommitsOutOfOrder);
+    }
+    let lists = real.observer().lists().iter();
+    let files: Vec<_> = lists
+        .filter_map(|list| repository.name_of(&list.path))
+        .collect();
+    for file in files {
+        let earlier = match from {
+            Some(from) => Some(from.to_owned()),
+            None => repository.last_before_rename(to, &file).await?,
+        };
+        if let Some(commit) = earlier
+            && repository.stored(&commit, &file).await?.is_none()
+        {
+            let commit = format!("{commit:.8}");
+            return Ok(Refused::ListNotInCommit { file, commit });
+        }
+    }
+    Ok(Refused::NoHistory)
 }
 
 /// The task files and the archives, where ticks would give the labels away.
