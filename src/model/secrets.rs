@@ -4,6 +4,13 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex::Regex;
 
+/// The words that name a secret. It is a macro so that `concat!` can take it.
+macro_rules! secret_name {
+    () => {
+        r"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰)"
+    };
+}
+
 /// Pairs of patterns: the text that introduces a secret, which is kept, and the secret itself.
 const PATTERNS: &[(&str, &str)] = &[
     (
@@ -28,7 +35,6 @@ const PATTERNS: &[(&str, &str)] = &[
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/",
         r"[A-Za-z0-9/_-]+",
     ),
-    (r"://[A-Za-z0-9._%+-]*:", r"[!-.0-?A-~]+@"),
     (
         r"(?i-u:bearer) +",
         r"[A-Za-z0-9._~+/=-]*[0-9][A-Za-z0-9._~+/=-]{10,}",
@@ -42,18 +48,37 @@ const PATTERNS: &[(&str, &str)] = &[
     (NAMED_WITH_EQUALS, r"[!#-~]{6,}"),
 ];
 const NAMED_WITH_COLON: &str = concat!(
-    r"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰)",
+    secret_name!(),
     r#"["']?(?: ?:| *\| *(?:[^:|\n]{1,40}:)?) *["']?"#
 );
-const NAMED_WITH_EQUALS: &str = concat!(
-    r"(?:(?i-u:password|passwd|secret|token|(?:api|access|secret)[_ -]?key)|비밀번호|비번|암호|토큰)",
-    r#" ?= ?["']?"#
+const NAMED_WITH_EQUALS: &str = concat!(secret_name!(), r#" ?= ?["']?"#);
+
+/// As [`PATTERNS`], with a third pattern for the text that ends the secret, which is also kept.
+const ENCLOSED_PATTERNS: &[(&str, &str, &str)] = &[
+    (r"://[A-Za-z0-9._%+-]*:", r"[!-.0-?A-~]+", "@"),
+    // Only the closing tag tells an XML element from a placeholder or from `Vec<Token>`.
+    (XML_ELEMENT, r"[^< \t\r\n][^<\n]*?", r"[ \t\r\n]*</"),
+    (XML_ELEMENT, r"<!\[CDATA\[[^\n]*?\]\]>", ""),
+    (XML_ATTRIBUTE, r#"[^"'\n]+"#, r#"["']"#),
+];
+/// An opening tag, or a property list's key with the opening tag of its value.
+const XML_ELEMENT: &str = concat!(
+    r"<(?:key>)?[A-Za-z0-9:._-]*",
+    secret_name!(),
+    r"(?:</key>[ \t\r\n]*<string| [^<>\n]*[^<>\n/])?>[ \t\r\n]*"
+);
+/// As in `<add key="DbPassword" value="`.
+const XML_ATTRIBUTE: &str = concat!(
+    r#"(?:name|key)=["'][A-Za-z0-9:._-]*"#,
+    secret_name!(),
+    r#"["'] +value=["']"#
 );
 
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-    let patterns: Vec<_> = PATTERNS
-        .iter()
-        .map(|(lead, secret)| format!("({lead}){secret}"))
+    let open_ended = PATTERNS.iter().map(|&(lead, secret)| (lead, secret, ""));
+    let patterns: Vec<_> = open_ended
+        .chain(ENCLOSED_PATTERNS.iter().copied())
+        .map(|(lead, secret, end)| format!("({lead}){secret}({end})"))
         .collect();
     Regex::new(&patterns.join("|")).expect("the shapes are valid patterns")
 });
@@ -61,14 +86,9 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
 /// Replaces everything that looks like a credential.
 pub fn redact(text: &str) -> Cow<'_, str> {
     SECRET.replace_all(text, |found: &regex::Captures| {
-        let lead = found
-            .iter()
-            .skip(1)
-            .flatten()
-            .next()
-            .map_or("", |lead| lead.as_str());
-        let host_follows = if lead.starts_with("://") { "@" } else { "" };
-        format!("{lead}[redacted]{host_follows}")
+        let groups = found.iter().skip(1).flatten();
+        let kept: Vec<_> = groups.map(|group| group.as_str()).collect();
+        kept.join("[redacted]")
     })
 }
 
@@ -141,6 +161,21 @@ mod tests {
     }
 
     #[test]
+    fn credentials_in_xml_are_replaced() {
+        for template in [
+            "<password>VALUE</password>",
+            "<db:AdminPassword type=\"text\">\n  VALUE\n</db:AdminPassword>",
+            "<key>ApiKey</key>\n<string>VALUE</string>",
+            "<add key=\"db.password\" value=\"VALUE\"/>",
+        ] {
+            let text = template.replace("VALUE", "s3cr3t pw");
+            assert_eq!(redact(&text), template.replace("VALUE", "[redacted]"));
+        }
+        let text = "<token><![CDATA[a<b]]></token>";
+        assert_eq!(redact(text), "<token>[redacted]</token>");
+    }
+
+    #[test]
     fn files_of_credentials_are_told_from_code_about_them() {
         let secret = ".env web/.env.production prod.env deploy/TLS.KEY secrets/db.py .npmrc \
             config/credentials.yml gcp-service-account.json .ssh/config secrets/.env.example";
@@ -158,6 +193,9 @@ mod tests {
         for text in [
             "Password: strength meter",
             "token in the URL",
+            "login <token> <file>",
+            "Vec<Token>::new()",
+            "<password></password>",
             "task-runner-with-a-long-name-1",
             "http://a:80/x",
         ] {
