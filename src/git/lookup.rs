@@ -26,15 +26,24 @@ impl Repository {
         paths: &[String],
     ) -> Result<BTreeMap<String, Oid>> {
         let mut files = self.regular_files(commit, paths).await?;
-        let ignored = self
-            .git("ls-files -z --cached --ignored --exclude-standard")
-            .args([&format!("--with-tree={commit}"), "--"])
-            .args(literal_pathspecs(paths));
-        let mut hidden = BTreeSet::from_iter(ignored.fields().await?);
+        let mut hidden = BTreeSet::from_iter(self.ignored_files(commit, paths).await?);
         hidden.extend(self.private_files(Some(commit), paths).await?);
         hidden.extend(self.private_files(None, paths).await?);
         files.retain(|path, _| !hidden.contains(path) && !is_secret_file(path));
         Ok(files)
+    }
+
+    /// The files of a commit or of the index that git is told to ignore.
+    pub(super) async fn ignored_files(
+        &self,
+        commit: &str,
+        paths: &[String],
+    ) -> Result<Vec<String>> {
+        self.git("ls-files -z --cached --ignored --exclude-standard")
+            .args([&format!("--with-tree={commit}"), "--"])
+            .args(literal_pathspecs(paths))
+            .fields()
+            .await
     }
 
     /// The files of a commit within any `paths`, without links and submodules.
@@ -59,9 +68,17 @@ impl Repository {
     }
 
     /// The files that are marked private in a commit, or else in the work tree.
-    async fn private_files(&self, commit: Option<&str>, paths: &[String]) -> Result<Vec<String>> {
-        let mut found = self.files_matching(PRIVATE_LINE, commit, paths).await?;
-        let by_front_matter = self.files_matching(PRIVATE_FRONT_MATTER, commit, paths);
+    pub(super) async fn private_files(
+        &self,
+        commit: Option<&str>,
+        paths: &[String],
+    ) -> Result<Vec<String>> {
+        let tag = in_utf16("#private");
+        let key = in_utf16("PRIVATE KEY-");
+        let line = format!("{PRIVATE_LINE}|{tag}|{key}");
+        let front_matter = format!("{PRIVATE_FRONT_MATTER}|{}", in_utf16("private"));
+        let mut found = self.files_matching(&line, commit, paths).await?;
+        let by_front_matter = self.files_matching(&front_matter, commit, paths);
         let is_markdown = |path: &String| {
             let path = path.to_lowercase();
             [".md", ".mdx", ".markdown"]
@@ -163,4 +180,11 @@ impl Repository {
         };
         Ok(fields.chunks_exact(2).map(change).collect())
     }
+}
+
+/// The pattern for an ASCII text in UTF-16 or UTF-32, which have zero bytes between its characters.
+/// An argument can't hold a zero byte, so any byte that does not print stands for one.
+fn in_utf16(text: &str) -> String {
+    let characters: Vec<_> = text.chars().map(String::from).collect();
+    characters.join("[^[:print:]]+")
 }

@@ -1,11 +1,11 @@
 //! Gathers all that a pass needs from a repository's history, in a form that can be kept until a
-//! ref changes.
+//! ref or a named file changes.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Branches, Commit, Divergence, Ours, Repository, Result};
+use super::{Branches, Commit, Divergence, NamedFiles, Ours, Repository, Result};
 use crate::model::{
     Time,
     secrets::redact,
@@ -20,8 +20,6 @@ const MAX_SUBJECT_CHARS: usize = 200;
 const MAX_BODY_CHARS: usize = 4000;
 /// How many of a commit's files are named.
 const MOST_FILES: usize = 5;
-/// Git compares every file with every path that it is given, so beyond this it is given none.
-const MOST_PATHSPECS: usize = 200;
 
 /// What is wanted of a repository.
 pub struct SummaryQuery<'a> {
@@ -32,6 +30,10 @@ pub struct SummaryQuery<'a> {
     /// Its upstream matters only if it holds one of these files or folders.
     pub shared: &'a [String],
     pub ours: Ours<'a>,
+    /// The paths of the config, which is never named.
+    pub config_files: &'a [PathBuf],
+    /// The commits of earlier summaries that the caller may still use as records.
+    pub kept: &'a [Landed],
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,6 +50,12 @@ pub struct RepoSummary {
     /// checked out.
     #[serde(default)]
     pub ahead_of_main_on: Vec<String>,
+    /// The short ids of the caller's kept commits that are no longer on the main branch.
+    #[serde(default)]
+    pub removed: BTreeSet<String>,
+    /// The files of the landed and the kept commits.
+    #[serde(default)]
+    pub named_files: NamedFiles,
 }
 
 /// A commit on the main branch that changed something besides the list.
@@ -58,15 +66,33 @@ pub struct Landed {
     pub text: String,
     /// Whether the message holds `#private`, even if `text` was cut off before that.
     pub is_private: bool,
-    /// Names the first few files that it changed, and counts the rest.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub changed_files: String,
+    /// The first few files that it changed, of those that could be shown when it was read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// How many files it changed in all.
+    #[serde(default)]
+    pub file_count: usize,
 }
 
 impl Repository {
     /// Summarises the repository, and reads only what is newer than the `last` answer to the same
     /// query. Returns `None` if the repository holds none of the required files.
     pub async fn summary(
+        &self,
+        query: &SummaryQuery<'_>,
+        last: Option<&RepoSummary>,
+    ) -> Result<Option<RepoSummary>> {
+        let Some(mut summary) = self.history(query, last).await? else {
+            return Ok(None);
+        };
+        let tips = summary.branches.main_tips();
+        let commits: Vec<_> = summary.landed.iter().chain(query.kept).collect();
+        summary.named_files = self.named_files(&commits, &tips, last).await;
+        Ok(Some(summary))
+    }
+
+    /// The part of a summary that changes only when a ref does.
+    async fn history(
         &self,
         query: &SummaryQuery<'_>,
         last: Option<&RepoSummary>,
@@ -78,10 +104,21 @@ impl Repository {
         if !self.holds_required_file(query, &branches).await? {
             return Ok(None);
         }
-        let landed = self.landed(query, &branches.main_tips(), last).await?;
+        let tips = branches.main_tips();
+        // After history has been rewritten, what was read before may be gone.
+        let continued = match last {
+            Some(last) if self.has_only_gained_commits(last, &tips).await => Some(last),
+            _ => None,
+        };
+        let landed = self.landed(query, &tips, continued).await?;
+        let mut removed = BTreeSet::new();
+        if continued.is_none_or(|last| !last.removed.is_empty()) {
+            removed = self.unreachable(query.kept, &landed, &tips).await?;
+        }
         let gaps = self.gaps(query, &branches).await?;
         let mut summary = RepoSummary {
             landed,
+            removed,
             gaps,
             ..RepoSummary::default()
         };
@@ -96,6 +133,34 @@ impl Repository {
             branches,
             ..summary
         }))
+    }
+
+    /// Whether the `tips` reach every commit that the main branch had in the `last` summary.
+    async fn has_only_gained_commits(&self, last: &RepoSummary, tips: &[&str]) -> bool {
+        let known = last.branches.main_tips();
+        known == tips || matches!(self.count(&known, tips).await, Ok(0))
+    }
+
+    /// The short ids of the `kept` commits that the `tips` do not reach. They do reach the `landed`.
+    async fn unreachable(
+        &self,
+        kept: &[Landed],
+        landed: &[Landed],
+        tips: &[&str],
+    ) -> Result<BTreeSet<String>> {
+        let mut ids: BTreeSet<_> = kept.iter().map(|commit| commit.short_id.clone()).collect();
+        for commit in landed {
+            ids.remove(&commit.short_id);
+        }
+        if ids.is_empty() || tips.is_empty() {
+            return Ok(ids);
+        }
+        // Git can't be asked by short id, since that may be ambiguous or name a deleted object.
+        let all = self.git("rev-list").args(tips).args(["--"]).text().await?;
+        for short_id in all.lines().filter_map(|id| id.get(..SHORT_ID_LENGTH)) {
+            ids.remove(short_id);
+        }
+        Ok(ids)
     }
 
     /// Whether the checked-out commit or the main branch holds a required file, if any is required.
@@ -133,7 +198,8 @@ impl Repository {
         Ok(gaps)
     }
 
-    /// The newest commits that `tips` reach and that count as evidence.
+    /// The newest commits that `tips` reach and that count as evidence. They reach all the commits
+    /// of the `last` summary, which are not read again.
     async fn landed(
         &self,
         query: &SummaryQuery<'_>,
@@ -151,11 +217,8 @@ impl Repository {
         {
             return Ok(last.landed.clone());
         }
-        // After history has been rewritten, what was read before may be gone.
-        let is_continued = last.is_some() && matches!(self.count(&known, tips).await, Ok(0));
-        let already_read = if is_continued { &known[..] } else { &[] };
         let commits = self
-            .commits(tips, already_read, query.most_commits * SEARCH_DEPTH)
+            .commits(tips, &known, query.most_commits * SEARCH_DEPTH)
             .await?;
         let is_list = |file: &String| (query.ours.is_list)(&self.top.join(file));
         let is_evidence = |commit: &&Commit| {
@@ -164,53 +227,26 @@ impl Repository {
                 && (commit.files.is_empty() || !commit.files.iter().all(is_list))
         };
         let commits: Vec<_> = commits.iter().filter(is_evidence).collect();
-        let mut nameable = self.showable_among(&commits, tips).await;
-        nameable.retain(|file| !is_list(file));
-        let mut landed: Vec<_> = commits
-            .iter()
-            .map(|&commit| Landed {
-                changed_files: name_files(&commit.files, &nameable),
+        let changed = commits.iter().flat_map(|commit| commit.files.clone());
+        let mut nameable = self.showable_among(changed.collect(), tips).await;
+        nameable
+            .retain(|file| !is_list(file) && !query.config_files.contains(&self.top.join(file)));
+        let mut landed = Vec::new();
+        for commit in commits {
+            let files = commit.files.iter().filter(|&file| nameable.contains(file));
+            landed.push(Landed {
+                files: files.take(MOST_FILES).cloned().collect(),
                 ..Landed::from(commit)
-            })
-            .collect();
+            });
+        }
         let mut limit = query.most_commits;
-        if is_continued && let Some(last) = last {
+        if let Some(last) = last {
             // However many have landed since the last read, any of them may have killed a task.
             limit = limit.max(landed.len());
             landed.extend_from_slice(&last.landed);
         }
         landed.truncate(limit);
         Ok(landed)
-    }
-
-    /// The files of these commits that may be shown at one of the `tips`. They are only a hint, so
-    /// if git fails there are none.
-    async fn showable_among(&self, commits: &[&Commit], tips: &[&str]) -> BTreeSet<String> {
-        let changed: BTreeSet<_> = commits.iter().flat_map(|commit| &commit.files).collect();
-        let paths: Vec<_> = match changed.len() {
-            0 => return BTreeSet::new(),
-            1..=MOST_PATHSPECS => changed.into_iter().cloned().collect(),
-            _ => Vec::new(),
-        };
-        let mut showable = BTreeSet::new();
-        for tip in BTreeSet::from_iter(tips) {
-            let files = self.showable_files(tip, &paths).await;
-            showable.extend(files.unwrap_or_default().into_keys());
-        }
-        showable
-    }
-}
-
-/// Names the first few `files` that are `nameable`, and counts the rest.
-fn name_files(files: &[String], nameable: &BTreeSet<String>) -> String {
-    let named = files.iter().filter(|&file| nameable.contains(file));
-    let named: Vec<_> = named
-        .take(MOST_FILES)
-        .map(|file| excerpt(file, 100))
-        .collect();
-    match files.len() - named.len() {
-        rest if rest == 0 || named.is_empty() => named.join(", "),
-        rest => format!("{} and {rest} more", named.join(", ")),
     }
 }
 
@@ -236,7 +272,8 @@ impl From<&Commit> for Landed {
             at: commit.committed,
             text: text.trim().into(),
             is_private: has_private_tag(&commit.message),
-            changed_files: String::new(),
+            files: Vec::new(),
+            file_count: commit.files.len(),
         }
     }
 }

@@ -131,7 +131,8 @@ pub struct DaemonInfo {
     pub last_pass: Time,
 }
 
-/// A repository's summary, which holds for as long as the same is asked and no ref changes.
+/// A repository's summary, which holds for as long as the same is asked and no ref or named file
+/// changes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summarised {
     pub query: Digest,

@@ -16,7 +16,7 @@ use std::{
 };
 
 use self::{
-    repository::{FollowedRepo, RepoFolder, RepoQuery},
+    repository::{FollowedRepo, RepoFolder, RepoQuery, outdated_files},
     task_dates::Undated,
     work_tree::GitActivity,
 };
@@ -24,10 +24,10 @@ use super::Result;
 use crate::{
     clock,
     config::Config,
-    git::{Landed, RepoSummary, Repository},
+    git::{Landed, NamedFiles, RepoSummary, Repository},
     markdown::paged,
     model::{Record, RecordKind, Time},
-    store::{Store, Transaction, setting},
+    store::{Store, Summarised, Transaction, setting},
     workspace::{Contents, Layout},
 };
 
@@ -148,24 +148,22 @@ impl Commits {
         Some(clock::now() + cooldowns.min()?)
     }
 
-    /// Whether a ref has changed since anyone read its repository.
+    /// Whether a ref, or a file that a commit names, has changed since anyone read its repository.
     pub fn is_behind(&self, store: &Store, config: &Config, layout: &Layout) -> Result<bool> {
         for folder in folders_to_follow(config, layout) {
             let Some(repository) = Repository::around(&folder.path, config.git.timeout) else {
                 continue;
             };
             let stamp = repository.stamp(folder.branch.as_deref());
-            let is_current = |followed: &FollowedRepo| {
-                followed.folder == folder && followed.known.stamp == stamp
+            let is_current = |known: &Summarised| {
+                known.stamp == stamp && outdated_files(known, &repository).is_empty()
             };
-            if self.followed.iter().any(is_current) {
+            let mut followed = self.followed.iter();
+            if followed.any(|followed| followed.folder == folder && is_current(&followed.known)) {
                 continue;
             }
             let saved = store.get(setting::REPOSITORIES)?;
-            if saved
-                .get(&folder.key())
-                .is_none_or(|saved| saved.stamp != stamp)
-            {
+            if !saved.get(&folder.key()).is_some_and(is_current) {
                 return Ok(true);
             }
         }
@@ -209,23 +207,22 @@ impl Commits {
         let older_by_folder = store.get(setting::OLDER_COMMITS)?;
         let mut records = Vec::new();
         for followed in &self.followed {
-            let newest = followed
-                .known
-                .summary
-                .iter()
-                .flat_map(|summary| &summary.landed);
+            let Some(summary) = &followed.known.summary else {
+                continue;
+            };
             let older = older_by_folder
                 .get(&followed.folder.key())
                 .into_iter()
-                .flatten();
-            let mut commits: Vec<_> = newest.chain(older).collect();
+                .flatten()
+                .filter(|commit| !summary.removed.contains(&commit.short_id));
+            let mut commits: Vec<_> = summary.landed.iter().chain(older).collect();
             // An older commit is among the newest again if the commits after it are undone.
             let mut ids = foldhash::HashSet::default();
             commits.retain(|commit| ids.insert(&commit.short_id));
 
             let section: Arc<[String]> = followed.folder.project.iter().cloned().collect();
             for commit in commits.into_iter().rev() {
-                records.extend(paged(record(commit, section.clone())));
+                records.extend(paged(record(commit, &summary.named_files, section.clone())));
             }
         }
         Ok(records)
@@ -291,6 +288,7 @@ fn query_for<'a>(
         most_commits: config.git.commits.into(),
         required: Vec::new(),
         shared: Vec::new(),
+        config_name: config.source.name.clone(),
     };
     if folder.project.is_some() {
         return Some(query);
@@ -319,14 +317,14 @@ fn list_names(repository: &Repository, contents: &Contents) -> Vec<String> {
         .collect()
 }
 
-fn record(landed: &Landed, section: Arc<[String]>) -> Record {
+fn record(landed: &Landed, named_files: &NamedFiles, section: Arc<[String]>) -> Record {
     Record {
         id: landed.short_id.clone(),
         kind: RecordKind::Commit,
         section,
         date: Some(clock::day(landed.at)),
         text: landed.text.clone(),
-        changed_files: landed.changed_files.clone(),
+        changed_files: named_files.describe(landed),
         private: landed.is_private,
         ..Record::default()
     }

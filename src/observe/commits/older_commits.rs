@@ -6,14 +6,33 @@
 use foldhash::HashSet;
 
 use crate::{
-    git::Landed,
+    git::{Landed, RepoSummary},
     observe::Result,
-    store::{Transaction, setting},
+    store::{Store, Transaction, setting},
 };
 
+/// A repository's older commits, and those of the `last` and the stored summary, which the next save
+/// may add to them.
+pub(super) fn kept(
+    store: &Store,
+    repository: &str,
+    last: Option<&RepoSummary>,
+) -> Result<Vec<Landed>> {
+    let mut kept = store
+        .get(setting::OLDER_COMMITS)?
+        .remove(repository)
+        .unwrap_or_default();
+    let stored = store.get(setting::REPOSITORIES)?.remove(repository);
+    let stored = stored.and_then(|stored| stored.summary);
+    for summary in stored.iter().chain(last) {
+        kept.extend_from_slice(&summary.landed);
+    }
+    Ok(kept)
+}
+
 /// Cuts a repository's commits down to the `most` newest, and stores those that have left them by
-/// their age. Those that a rewrite of history has removed are let go. Both lists have the newest
-/// first.
+/// their age. Both lists have the newest first. After a rewrite of history this may store commits
+/// that it removed, but the summary names those, and they are no records.
 pub(super) fn set_aside(
     store: &Transaction,
     repository: &str,

@@ -1,8 +1,9 @@
 //! Follows one repository whose commits are records. Git is started only when a ref has changed,
-//! and on a thread of its own.
+//! or a file that a commit names, and on a thread of its own.
 
 use std::{
     path::PathBuf,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -42,6 +43,8 @@ pub(super) struct RepoQuery<'a> {
     pub most_commits: usize,
     pub required: Vec<String>,
     pub shared: Vec<String>,
+    /// The path of the config, from the workspace.
+    pub config_name: Arc<str>,
 }
 
 /// What a summary is valid for: a query, and the state of the refs that it was put to.
@@ -126,11 +129,13 @@ impl FollowedRepo {
             stamp: self.repository.stamp(self.folder.branch.as_deref()),
             query: self.digest(query),
         };
+        let mut has_outdated_files = self.forget_outdated_files();
         // Another process may have read it already.
-        if before != wanted && self.is_saved {
+        if self.known_key() != wanted && self.is_saved {
             let saved = store.get(setting::REPOSITORIES)?.remove(&self.folder.key());
             if let Some(saved) = saved.filter(|saved| saved.query == wanted.query) {
                 self.known = saved;
+                has_outdated_files |= self.forget_outdated_files();
             }
         }
         while self.known_key() != wanted && !self.has_just_failed(wanted) {
@@ -167,7 +172,21 @@ impl FollowedRepo {
             self.reading = None;
             self.failure = None;
         }
-        Ok(self.known_key() != before)
+        Ok(has_outdated_files || self.known_key() != before)
+    }
+
+    /// Stops naming the files that may have become private or ignored, and has git asked again.
+    /// Says whether there are any.
+    fn forget_outdated_files(&mut self) -> bool {
+        let outdated = outdated_files(&self.known, &self.repository);
+        if outdated.is_empty() {
+            return false;
+        }
+        if let Some(summary) = &mut self.known.summary {
+            summary.named_files.forget(&outdated);
+        }
+        self.known.stamp = Digest::default();
+        true
     }
 
     fn has_just_failed(&self, key: SummaryKey) -> bool {
@@ -188,6 +207,7 @@ impl FollowedRepo {
         let settings = [
             self.folder.branch.clone().unwrap_or_default(),
             query.most_commits.to_string(),
+            query.config_name.to_string(),
         ];
         Digest::of(files.into_iter().chain(settings))
     }
@@ -211,6 +231,10 @@ impl FollowedRepo {
         } else {
             None
         };
+        let config_file = query.layout.root.join(&*query.config_name);
+        let mut config_files = Vec::from_iter(config_file.canonicalize().ok());
+        config_files.push(config_file);
+        let kept = older_commits::kept(store, &self.folder.key(), last.as_ref())?;
         let summary = BackgroundCall::start(async move {
             let ours = Ours {
                 dispatcher: &dispatcher,
@@ -222,6 +246,8 @@ impl FollowedRepo {
                 required: &required,
                 shared: &shared,
                 ours,
+                config_files: &config_files,
+                kept: &kept,
             };
             repository.summary(&query, last.as_ref()).await
         });
@@ -261,6 +287,14 @@ impl FollowedRepo {
         self.has_moved = before.as_ref().and_then(head) != head(&self.known);
         self.is_saved = true;
         Ok(())
+    }
+}
+
+/// The files that its commits name, and about which git must be asked again.
+pub(super) fn outdated_files(known: &Summarised, repository: &Repository) -> Vec<String> {
+    match &known.summary {
+        Some(summary) => summary.named_files.outdated(repository),
+        None => Vec::new(),
     }
 }
 

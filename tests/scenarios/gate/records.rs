@@ -269,10 +269,7 @@ fn coverage_counts_only_what_was_shown() {
     // The older commit is shown once, so that the judge can note what rule it states.
     assert_eq!(
         record_texts(&judge.take()[0]),
-        [
-            "Begin\nChanged: config/autopilot.toml and 1 more",
-            "Sand\nChanged: code"
-        ]
+        ["Begin", "Sand\nChanged: code"]
     );
     workspace.append("tasks.md", "- [ ] T-260301-02 Varnish\n");
     workspace.scan();
