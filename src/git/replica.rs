@@ -1,6 +1,11 @@
 //! Reads a repository as it was at an earlier commit, and makes a scratch copy that stands there.
 
-use std::{collections::BTreeMap, ffi::OsStr, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsStr,
+    fs,
+    path::Path,
+};
 
 use super::{Error, Oid, Repository, Result, log::literal_pathspecs};
 
@@ -53,8 +58,13 @@ impl Repository {
     /// has no remote and no files checked out.
     ///
     /// The files that may not be shown here are ignored there, since it lacks the work tree that
-    /// says so.
-    pub async fn replica(&self, commit: &str, folder: &Path) -> Result<Self> {
+    /// says so. So are those that are `hidden_since` that commit.
+    pub async fn replica(
+        &self,
+        commit: &str,
+        hidden_since: &BTreeSet<String>,
+        folder: &Path,
+    ) -> Result<Self> {
         self.git("clone --quiet --shared --no-checkout --no-tags --template= --origin=origin --")
             .args([OsStr::new("."), folder.as_os_str()])
             .bytes()
@@ -70,7 +80,7 @@ impl Repository {
 
         let showable = self.showable_files(commit, &[]).await?;
         let all = self.regular_files(commit, &[]).await?.into_keys();
-        let hidden = all.filter(|path| !showable.contains_key(path));
+        let hidden = all.filter(|path| !showable.contains_key(path) || hidden_since.contains(path));
         let patterns: String = hidden.map(|path| ignore_pattern(&path)).collect();
         let info = replica.git_dir.join("info");
         fs::create_dir_all(&info).map_err(Error::Scratch)?;

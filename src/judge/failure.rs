@@ -39,6 +39,8 @@ pub enum CallFailureKind {
     /// The reply ran out of room.
     CutOff,
     Empty,
+    /// The caller took the prompt back before it was sent.
+    Withdrawn,
 }
 
 impl CallFailureKind {
@@ -62,6 +64,7 @@ impl CallFailureKind {
                 "if the model thinks before it answers, set the judge's `effort` to \"low\""
             }
             Self::Empty => "if this keeps happening, use another judge",
+            Self::Withdrawn => "",
         }
     }
 }

@@ -25,6 +25,8 @@ use std::{
     sync::atomic::{AtomicU32, Ordering},
 };
 
+use futures_util::future::BoxFuture;
+
 pub use discover::discover;
 pub use failure::{CallFailure, CallFailureKind};
 
@@ -57,6 +59,9 @@ pub struct JudgeReply {
     /// tokens.
     pub usage: Usage,
 }
+
+/// Says whether a prompt may still be sent.
+pub type MaySend<'a> = &'a (dyn Fn() -> BoxFuture<'a, bool> + Sync);
 
 enum Transport {
     Server(Server),
@@ -166,7 +171,22 @@ impl Judge {
     /// Waits its turn, asks, and retries briefly if that may help. Dropping the future ends the
     /// call.
     pub async fn ask(&self, prompt: &Prompt) -> JudgeReply {
-        self.queue.call(|| self.attempt(prompt)).await
+        self.ask_if(prompt, None).await
+    }
+
+    /// As [`Self::ask`]. A prompt can wait long for its turn, so `may_send` is asked before each try.
+    pub async fn ask_if(&self, prompt: &Prompt, may_send: Option<MaySend<'_>>) -> JudgeReply {
+        let attempt = || async move {
+            if let Some(may_send) = may_send
+                && !may_send().await
+            {
+                let cause = "the prompt was withdrawn";
+                let failure = AttemptFailure::new(CallFailureKind::Withdrawn, cause);
+                return (Err(failure), Usage::default());
+            }
+            self.attempt(prompt).await
+        };
+        self.queue.call(attempt).await
     }
 
     async fn attempt(&self, prompt: &Prompt) -> (Result<String, AttemptFailure>, Usage) {

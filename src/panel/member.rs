@@ -16,7 +16,7 @@ use crate::{
         self,
         exam::{Exam, ExamFailure, ExamPart},
     },
-    judge::{CallFailure, Judge},
+    judge::{CallFailure, CallFailureKind, Judge, MaySend},
     model::{Backoff, Digest, JudgeBackoff, Prompt, Time, Usage, secrets::redact},
 };
 
@@ -212,13 +212,21 @@ impl PanelMember {
         &self,
         prompt: &Prompt,
         check: Check<'_>,
+        may_send: Option<MaySend<'_>>,
         usage: &mut Usage,
     ) -> Result<String, JudgeFailure> {
         self.ensure_ready(usage).await?;
-        let reply = self.judge.ask(prompt).await;
+        let reply = self.judge.ask_if(prompt, may_send).await;
         *usage += reply.usage;
         let text = match reply.text {
             Ok(text) => text,
+            // That is no fault of the judge's.
+            Err(failure) if failure.kind == CallFailureKind::Withdrawn => {
+                return Err(JudgeFailure {
+                    cause: failure.message,
+                    outage_until: None,
+                });
+            }
             Err(failure) if failure.kind.is_outage() => return Err(self.note_failed_call(&failure)),
             Err(failure) => return Err(self.note_bad_reply(&failure.message)),
         };

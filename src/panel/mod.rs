@@ -11,7 +11,7 @@ use self::member::{Check, Exams, PanelMember};
 use crate::{
     config::{Config, Role},
     gate::{ConfirmReply, Confirmation, PanelSpec, Question, Sweep, TaskAnswer},
-    judge::Judge,
+    judge::{Judge, MaySend},
     model::{JudgeBackoff, Prompt, RecordNumber, RuleNote, Time, Usage},
 };
 
@@ -175,7 +175,7 @@ impl Panel {
         let calls = prompts
             .iter()
             .zip(&checks)
-            .map(|(prompt, check)| first_answer(&sweepers, prompt, check));
+            .map(|(prompt, check)| first_answer(&sweepers, prompt, check, None));
 
         let mut replies = Vec::new();
         for result in join_all(calls).await {
@@ -197,7 +197,7 @@ impl Panel {
         let voters = self.fallbacks_by_voter();
         let calls = voters
             .iter()
-            .map(|fallbacks| first_answer(fallbacks, prompt, &check));
+            .map(|fallbacks| first_answer(fallbacks, prompt, &check, None));
 
         let mut replies = Vec::new();
         for result in join_all(calls).await {
@@ -227,10 +227,11 @@ impl Panel {
         voter: usize,
         prompt: &Prompt,
         check: Check<'_>,
+        may_send: MaySend<'_>,
         total: &mut PanelReply,
     ) -> Option<ConfirmReply> {
         let fallbacks = &self.fallbacks_by_voter()[voter];
-        total.add(first_answer(fallbacks, prompt, check).await)
+        total.add(first_answer(fallbacks, prompt, check, Some(may_send)).await)
     }
 }
 
@@ -239,11 +240,12 @@ async fn first_answer(
     fallbacks: &[&PanelMember],
     prompt: &Prompt,
     check: Check<'_>,
+    may_send: Option<MaySend<'_>>,
 ) -> PromptResult {
     let mut usage = Usage::default();
     let mut failures = Vec::new();
     for member in fallbacks {
-        match member.ask(prompt, check, &mut usage).await {
+        match member.ask(prompt, check, may_send, &mut usage).await {
             Ok(reply) => {
                 let reply = Ok(ConfirmReply {
                     judge: member.judge.name().to_owned(),

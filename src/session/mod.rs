@@ -75,6 +75,7 @@ pub struct Session {
     panel: Panel,
     /// The commit that the task files were taken from, if that is not the one checked out.
     lists_commit: Option<String>,
+    original: Option<Original>,
     writer: Writer,
     mode: SessionMode,
     observer: Observer,
@@ -87,6 +88,13 @@ pub struct Session {
     just_ended: Vec<TaskKey>,
     /// What has been logged and committed since they were last taken.
     events: RefCell<Vec<Event>>,
+}
+
+/// The workspace of which a session's own is a scratch copy.
+pub struct Original {
+    pub paths: Paths,
+    /// Its main branch, if the config names it.
+    pub branch: Option<String>,
 }
 
 /// What a planner knows from the passes before this one. A command has seen none.
@@ -131,6 +139,7 @@ impl Session {
             keywords: Keywords::default(),
             shared_plan: None,
             lists_commit: None,
+            original: None,
             just_ended: Vec::new(),
             events: RefCell::default(),
             paths,
@@ -190,6 +199,20 @@ impl Session {
     /// The commit that the task files are compared with, to tell which lines are uncommitted.
     pub fn lists_commit(&self) -> &str {
         self.lists_commit.as_deref().unwrap_or("HEAD")
+    }
+
+    /// Makes this a copy of the `real` workspace. It asks that one's judges, and sends no code that
+    /// may not be sent from there.
+    pub fn stand_in_for(&mut self, real: &Self) {
+        self.panel = real.panel.clone();
+        self.original = Some(Original {
+            paths: real.paths.clone(),
+            branch: real.config.git.branch.clone(),
+        });
+    }
+
+    pub fn original(&self) -> Option<&Original> {
+        self.original.as_ref()
     }
 
     pub fn paths(&self) -> &Paths {

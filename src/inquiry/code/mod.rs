@@ -1,27 +1,40 @@
 //! Has the judges compare tasks with the code, and makes the look-ups that they ask for.
 
 mod ages;
+mod permission;
 mod source;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::OnceLock,
+};
 
-use self::{ages::TaskAges, source::Source};
+use futures_util::FutureExt;
+
+use self::{
+    ages::TaskAges,
+    permission::{Interruption, Permission},
+    source::Source,
+};
 use crate::{
     gate::{
-        TaskAnswer,
+        ConfirmReply, TaskAnswer,
         code::{Changes, CodeQuestion, Findings, Library, Reading},
     },
     git,
-    model::{TaskKey, Time},
+    model::{Prompt, TaskKey, Time},
     panel::{JudgeFailure, Panel, PanelReply},
     session::Session,
     workspace::Members,
 };
 
+const FORBIDDEN: &str = "its code was not read, since the config no longer allows that";
+
 /// A question about the code, with all that is needed to answer it away from the session.
 pub(super) struct CodeInquiry {
     question: CodeQuestion,
     source: Source,
+    permission: Permission,
     ages: TaskAges,
     panel: Panel,
 }
@@ -39,6 +52,7 @@ impl CodeInquiry {
         let entries = question.tasks.iter().filter_map(|task| board.get(task.key));
         Some(Self {
             ages: TaskAges::of(session, entries),
+            permission: Permission::new(session, &question.project, &source.code)?,
             question,
             source,
             panel: session.panel().clone(),
@@ -49,11 +63,20 @@ impl CodeInquiry {
         self.question.tasks.iter().map(|task| task.key).collect()
     }
 
-    /// Every task gets an entry in the reply. If git fails, those that are left get no result.
+    /// Every task gets an entry in the reply. If the reading is interrupted, those that are left get
+    /// no result.
     pub async fn answer(mut self) -> PanelReply {
         let mut reply = PanelReply::default();
-        if let Err(error) = self.try_to_answer(&mut reply).await {
-            reply.failure = Some(failure_of(&error));
+        if let Err(interruption) = self.try_to_answer(&mut reply).await {
+            reply.failure = match interruption {
+                Interruption::Git(error) => Some(failure_of(&error)),
+                Interruption::Forbidden => Some(JudgeFailure {
+                    cause: FORBIDDEN.into(),
+                    outage_until: None,
+                }),
+                // The next pass asks again, without that file.
+                Interruption::FileHidden => None,
+            };
             let unanswered = self.tasks().into_iter().map(|task| TaskAnswer {
                 task,
                 verdict_cache: None,
@@ -64,8 +87,11 @@ impl CodeInquiry {
         reply
     }
 
-    async fn try_to_answer(&mut self, reply: &mut PanelReply) -> git::Result<()> {
-        let (commit, files) = self.source.list_files().await?;
+    async fn try_to_answer(&mut self, reply: &mut PanelReply) -> Result<(), Interruption> {
+        self.permission.check_setting().await?;
+        let (commit, mut files) = self.source.list_files().await?;
+        let hidden = self.permission.hidden_files(&commit).await?;
+        files.retain(|path, _| !hidden.contains(path));
         let has_no_code = files.is_empty();
         let mut library = off_the_loop(|| Library::new(commit, files)).await;
         let searches = library.missing_searches(self.question.earlier_lookups());
@@ -121,7 +147,7 @@ impl CodeInquiry {
         mut reading: Reading,
         mut library: Library,
         total: &mut PanelReply,
-    ) -> git::Result<(Vec<Findings>, Library)> {
+    ) -> Result<(Vec<Findings>, Library), Interruption> {
         while !reading.is_over() {
             let searches = library.missing_searches(reading.lookups());
             self.source.search(&mut library, searches).await?;
@@ -131,8 +157,7 @@ impl CodeInquiry {
             (prompt, reading, library) =
                 off_the_loop(move || (reading.next_prompt(&library), reading, library)).await;
 
-            let check = |reply: &str| reading.check(reply);
-            let Some(reply) = self.panel.ask_voter(voter, &prompt, &check, total).await else {
+            let Some(reply) = self.ask(voter, &prompt, &reading, &library, total).await? else {
                 break;
             };
             (reading, library) = off_the_loop(move || {
@@ -142,6 +167,36 @@ impl CodeInquiry {
             .await;
         }
         Ok((reading.into_findings(), library))
+    }
+
+    /// Puts a prompt to a voter, unless it may no longer be sent when its turn comes.
+    async fn ask(
+        &self,
+        voter: usize,
+        prompt: &Prompt,
+        reading: &Reading,
+        library: &Library,
+        total: &mut PanelReply,
+    ) -> Result<Option<ConfirmReply>, Interruption> {
+        let interruption = OnceLock::new();
+        let may_send = || {
+            async {
+                if let Err(reason) = self.permission.check(library).await {
+                    interruption.get_or_init(|| reason);
+                }
+                interruption.get().is_none()
+            }
+            .boxed()
+        };
+        let check = |reply: &str| reading.check(reply);
+        let reply = self
+            .panel
+            .ask_voter(voter, prompt, &check, &may_send, total)
+            .await;
+        match interruption.into_inner() {
+            Some(reason) => Err(reason),
+            None => Ok(reply),
+        }
     }
 }
 

@@ -15,6 +15,8 @@ pub struct SourceCode {
     pub repository: Repository,
     /// The project's folder in the repository. It is empty for the top.
     pub folder: String,
+    /// The main branch, if the config names it.
+    pub branch: Option<String>,
     /// The newest commit of the main branch here, and then upstream.
     pub tips: Vec<String>,
 }
@@ -36,6 +38,7 @@ impl Commits {
         Some(SourceCode {
             repository: followed.repository.clone(),
             folder: followed.repository.name_of(&path)?,
+            branch: followed.folder.branch.clone(),
             tips: tips.into_iter().map(String::from).collect(),
         })
     }

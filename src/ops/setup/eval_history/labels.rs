@@ -23,13 +23,9 @@ pub(super) fn labels(earlier: &Lists, later: &Lists, syntax: &Syntax) -> Labels 
     let later = parse(later, syntax);
     let earlier = tasks_of(&earlier);
     let later = tasks_of(&later);
-    let seen: Vec<_> = (1..)
-        .zip(&earlier)
-        .map(|(key, task)| task.first(TaskKey(key), 0, Time::UNIX_EPOCH))
-        .collect();
 
     let mut labels = Labels::new();
-    for (now, matched) in later.iter().zip(identify(&seen, &later)) {
+    for (now, matched) in later.iter().zip(earlier_versions(&earlier, &later)) {
         let Some(then) = matched.map(|at| earlier[at].task) else {
             continue;
         };
@@ -42,14 +38,26 @@ pub(super) fn labels(earlier: &Lists, later: &Lists, syntax: &Syntax) -> Labels 
     labels
 }
 
-fn parse(lists: &Lists, syntax: &Syntax) -> Vec<TaskFile> {
+/// For each of the `later` tasks, its index among the `earlier` ones.
+pub(super) fn earlier_versions(
+    earlier: &[CurrentTask],
+    later: &[CurrentTask],
+) -> Vec<Option<usize>> {
+    let seen: Vec<_> = (1..)
+        .zip(earlier)
+        .map(|(key, task)| task.first(TaskKey(key), 0, Time::UNIX_EPOCH))
+        .collect();
+    identify(&seen, later)
+}
+
+pub(super) fn parse(lists: &Lists, syntax: &Syntax) -> Vec<TaskFile> {
     lists
         .iter()
         .filter_map(|(path, text)| parse_tasks(&path.as_str().into(), text, syntax).ok())
         .collect()
 }
 
-fn tasks_of(files: &[TaskFile]) -> Vec<CurrentTask<'_>> {
+pub(super) fn tasks_of(files: &[TaskFile]) -> Vec<CurrentTask<'_>> {
     files
         .iter()
         .flat_map(|file| CurrentTask::all(&file.tasks))

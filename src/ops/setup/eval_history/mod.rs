@@ -3,6 +3,7 @@
 
 mod labels;
 mod past;
+mod privacy;
 
 use serde::Serialize;
 
@@ -47,7 +48,7 @@ pub async fn eval_history(
     let (paths, config) = past.rebuild(real, folder.path()).await?;
     let mut scratch = Scratch::begin(real, paths, config)?;
     // A judge's program is found from the workspace that names it.
-    scratch.session.use_panel(real.panel().clone());
+    scratch.session.stand_in_for(real);
     scratch.session.set_lists_commit(past.from.clone());
 
     let mut code_tokens = 0;

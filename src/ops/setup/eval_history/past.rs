@@ -5,12 +5,13 @@ use std::{
     path::{Component, Path},
 };
 
-use super::labels::{Labels, Lists, labels};
+use super::{
+    labels::{Labels, Lists, labels},
+    privacy::PrivateToday,
+};
 use crate::{
     config::{Config, Paths},
     git::{self, Repository},
-    markdown::parse_task_line,
-    model::{Snapshot, text::composed},
     ops::Refused,
     session::{Error, Result, Session},
     workspace::{Layout, Members},
@@ -80,7 +81,15 @@ impl Past {
     /// Makes the workspace in `folder`, which must be empty. Returns its paths and its config.
     pub async fn rebuild(&self, real: &Session, folder: &Path) -> Result<(Paths, Config)> {
         let repository = &self.repository;
-        let replica = repository.replica(&self.to, folder).await.map_err(failed)?;
+        let branch = real.config().git.branch.as_deref();
+        let hidden = repository
+            .hidden_since(&self.to, branch, &[])
+            .await
+            .map_err(failed)?;
+        let replica = repository
+            .replica(&self.to, &hidden, folder)
+            .await
+            .map_err(failed)?;
         let all = Members::of(real.layout());
         let lists = list_members(real.layout());
         let is_decision = |path: &str| {
@@ -88,11 +97,18 @@ impl Past {
             all.contains(&path) && !lists.contains(&path)
         };
         let decisions = repository.texts_at(&self.to, is_decision).await;
-        let private = private_text(real.snapshot());
-        for (path, text) in decisions.map_err(failed)?.iter().chain(&self.lists) {
+        let private = PrivateToday::of(real);
+        let mut texts = private.mark_in_lists(&self.lists, &real.layout().syntax);
+        for (path, text) in decisions.map_err(failed)? {
+            let today = hidden
+                .contains(&path)
+                .then(|| fs::read_to_string(repository.top.join(&path)).unwrap_or_default());
+            texts.insert(path, private.mark_in_decisions(&text, today.as_deref()));
+        }
+        for (path, text) in &texts {
             let mut parts = Path::new(path).components();
             if parts.all(|part| matches!(part, Component::Normal(name) if name != ".git")) {
-                write(&replica.top.join(path), &without_private(text, &private))?;
+                write(&replica.top.join(path), text)?;
             }
         }
 
@@ -175,46 +191,4 @@ fn write(path: &Path, text: &str) -> Result<()> {
         fs::create_dir_all(folder).map_err(Error::io(folder))?;
     }
     fs::write(path, text).map_err(Error::io(path))
-}
-
-/// All the text that is private today.
-fn private_text(snapshot: &Snapshot) -> String {
-    let tasks = snapshot.board.entries().iter().map(|entry| &entry.task);
-    let records = snapshot.records.all().iter();
-    let records = records.map(|numbered| &numbered.record);
-    let mut texts = Vec::new();
-    texts.extend(
-        tasks
-            .filter(|task| task.attributes.private)
-            .map(|task| task.text()),
-    );
-    texts.extend(
-        records
-            .filter(|record| record.private)
-            .map(|record| record.text.clone()),
-    );
-    texts.join("\n")
-}
-
-/// An old version of a file may lack a `#private` that was added later. Such a task is marked, and
-/// any other such line is emptied, so that the lines keep their numbers.
-fn without_private(text: &str, private: &str) -> String {
-    if private.is_empty() {
-        return text.to_owned();
-    }
-    let mut kept = String::new();
-    for line in text.lines() {
-        let task = parse_task_line(line);
-        let words = match &task {
-            Some((_, words)) => words.into(),
-            None => composed(line.trim().trim_start_matches(['#', '-', '*', ' '])),
-        };
-        if words.is_empty() || !private.contains(&*words) {
-            kept += line;
-        } else if task.is_some() || line.starts_with('#') {
-            kept += &format!("{line} #private");
-        }
-        kept.push('\n');
-    }
-    kept
 }
