@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Landed, RepoSummary, Repository, Result};
+use super::{Branches, Repository, Result};
 use crate::model::{Digest, text::excerpt};
 
 /// Git compares every file with every path that it is given, so beyond this it is given none.
@@ -33,13 +33,13 @@ struct NamedFile {
 }
 
 impl NamedFiles {
-    /// Names the files of a commit that may be shown, and counts the rest.
-    pub fn describe(&self, commit: &Landed) -> String {
+    /// Names those of a commit's `files` that may be shown, and counts the rest of its `total`.
+    pub fn describe(&self, files: &[String], total: usize) -> String {
         let is_showable =
             |name: &&String| self.files.get(*name).is_some_and(|file| file.is_showable);
-        let named = commit.files.iter().filter(is_showable);
+        let named = files.iter().filter(is_showable);
         let named: Vec<_> = named.map(|name| excerpt(name, 100)).collect();
-        match commit.file_count.saturating_sub(named.len()) {
+        match total.saturating_sub(named.len()) {
             rest if rest == 0 || named.is_empty() => named.join(", "),
             rest => format!("{} and {rest} more", named.join(", ")),
         }
@@ -96,21 +96,21 @@ fn stamp(path: &Path) -> Digest {
 }
 
 impl Repository {
-    /// Finds out which files of these commits may be shown at the `tips`. Git is asked only about
-    /// those that are new or have changed since the `last` summary.
+    /// Finds out which of these files may be shown at the `tips`. Git is asked only about
+    /// those that are new or have changed since the `last` answer, which was for those branches.
     pub(super) async fn named_files(
         &self,
-        commits: &[&Landed],
+        names: BTreeSet<String>,
         tips: &[&str],
-        last: Option<&RepoSummary>,
+        last: Option<(&NamedFiles, &Branches)>,
     ) -> NamedFiles {
         let mut named = NamedFiles::default();
-        for name in commits.iter().flat_map(|commit| &commit.files) {
+        for name in names {
             let file = NamedFile {
-                stamp: stamp(&self.top.join(name)),
+                stamp: stamp(&self.top.join(&name)),
                 is_showable: false,
             };
-            named.files.insert(name.clone(), file);
+            named.files.insert(name, file);
         }
         if named.files.is_empty() {
             return named;
@@ -119,10 +119,11 @@ impl Repository {
         named.ignore_stamp = named.stamp_ignore_files(self);
 
         let mut known = BTreeMap::new();
-        if let Some(last) = last.filter(|last| last.named_files.ignore_stamp == named.ignore_stamp)
+        if let Some((last, branches)) = last
+            && last.ignore_stamp == named.ignore_stamp
         {
             known = self
-                .unchanged_by_commits(last, tips)
+                .unchanged_by_commits(last, &branches.main_tips(), tips)
                 .await
                 .unwrap_or_default();
         }
@@ -143,18 +144,18 @@ impl Repository {
         named
     }
 
-    /// What the `last` summary says of the files that are the same at the `tips` as they were then.
+    /// What the `last` answer says of the files that are the same at the `tips` as at the `last_tips`.
     async fn unchanged_by_commits(
         &self,
-        last: &RepoSummary,
+        last: &NamedFiles,
+        last_tips: &[&str],
         tips: &[&str],
     ) -> Result<BTreeMap<String, NamedFile>> {
-        let last_tips = last.branches.main_tips();
         if last_tips.len() != tips.len() {
             return Ok(BTreeMap::new());
         }
-        let mut files = last.named_files.files.clone();
-        for (then, &now) in last_tips.into_iter().zip(tips) {
+        let mut files = last.files.clone();
+        for (then, now) in last_tips.iter().zip(tips) {
             if then != now {
                 for name in self.differing(then, now).await? {
                     files.remove(&name);

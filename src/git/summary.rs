@@ -86,8 +86,10 @@ impl Repository {
             return Ok(None);
         };
         let tips = summary.branches.main_tips();
-        let commits: Vec<_> = summary.landed.iter().chain(query.kept).collect();
-        summary.named_files = self.named_files(&commits, &tips, last).await;
+        let commits = summary.landed.iter().chain(query.kept);
+        let names = commits.flat_map(|commit| commit.files.clone()).collect();
+        let last = last.map(|last| (&last.named_files, &last.branches));
+        summary.named_files = self.named_files(names, &tips, last).await;
         Ok(Some(summary))
     }
 

@@ -324,7 +324,7 @@ fn record(landed: &Landed, named_files: &NamedFiles, section: Arc<[String]>) -> 
         section,
         date: Some(clock::day(landed.at)),
         text: landed.text.clone(),
-        changed_files: named_files.describe(landed),
+        changed_files: named_files.describe(&landed.files, landed.file_count),
         private: landed.is_private,
         ..Record::default()
     }
