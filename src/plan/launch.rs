@@ -157,7 +157,7 @@ impl<'a> Planner<'a> {
             let start = self
                 .lifecycle()
                 .run_start(task, flow, next, node, allowance, point);
-            self.plan.effects.push(Effect::Start(start));
+            self.plan.effects.push(Effect::Start(Box::new(start)));
         }
     }
 

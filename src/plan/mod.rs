@@ -139,7 +139,7 @@ pub enum PendingApproval {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// A job may have several in one plan, each for another step.
-    Start(RunStart),
+    Start(Box<RunStart>),
     /// End a job early, once its runs have been stopped.
     Stop {
         task: TaskKey,

@@ -86,13 +86,14 @@ pub fn effects(fixture: &Fixture, plan: &Plan) -> Vec<String> {
 fn effect(fixture: &Fixture, effect: &Effect) -> String {
     let base = &fixture.base;
     match effect {
-        Effect::Start(RunStart {
-            task,
-            node,
-            next,
-            params,
-            ..
-        }) => {
+        Effect::Start(start) => {
+            let RunStart {
+                task,
+                node,
+                next,
+                params,
+                ..
+            } = &**start;
             let node = &fixture.policy.nodes[*node].name;
             let allowance = params
                 .allowance
