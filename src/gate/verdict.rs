@@ -94,11 +94,8 @@ impl<'a> Gate<'a> {
             .or_else(|| self.too_long(entry, panel))
             .or_else(|| self.instead_of_muted_judges(entry));
         let awaits_judge = finding.is_none();
+        let finding = finding.or_else(|| self.last_failure(entry));
         let finding = finding.unwrap_or_else(|| {
-            let backoffs = &self.snapshot.judge_backoffs;
-            if let Some(backoff) = backoffs.of(entry.key).or(backoffs.backlog.as_ref()) {
-                return Finding::new(Verdict::Unchecked, DecidedBy::Judge, backoff.cause.clone());
-            }
             let reason = "the judge has yet to read it";
             Finding::new(Verdict::Unchecked, DecidedBy::Judge, reason)
         });
@@ -110,6 +107,14 @@ impl<'a> Gate<'a> {
             awaits_judge,
             awaits_code: false,
         }
+    }
+
+    /// Returns why a task is unchecked, if the last question about it or the backlog has failed.
+    pub(super) fn last_failure(&self, entry: &Entry) -> Option<Finding> {
+        let backoffs = &self.snapshot.judge_backoffs;
+        let backoff = backoffs.of(entry.key).or(backoffs.backlog.as_ref())?;
+        let cause = backoff.cause.clone();
+        Some(Finding::new(Verdict::Unchecked, DecidedBy::Judge, cause))
     }
 
     /// Returns what the keyword scan has against a task while the judges are not being asked.

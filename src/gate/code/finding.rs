@@ -71,10 +71,8 @@ impl<'a> Gate<'a> {
     /// Notes that the code has yet to be read, and gives the cause if the last try has failed.
     fn await_reading(&self, entry: &Entry, assessment: &mut Assessment) {
         assessment.awaits_code = true;
-        let backoffs = &self.snapshot.judge_backoffs;
-        if let Some(backoff) = backoffs.of(entry.key).or(backoffs.backlog.as_ref()) {
-            let cause = backoff.cause.clone();
-            assessment.finding = Finding::new(Verdict::Unchecked, DecidedBy::Judge, cause);
+        if let Some(failure) = self.last_failure(entry) {
+            assessment.finding = failure;
             assessment.awaits_judge = true;
         }
     }
