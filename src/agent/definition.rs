@@ -3,7 +3,7 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use crate::model::NodeTrouble;
+use super::{permissions::Permissions, session::SessionSummary};
 
 /// All that differs from one agent to another.
 pub(super) struct Definition {
@@ -40,46 +40,4 @@ pub(super) struct EventReader {
     pub summarize: fn(&[Value], DateTime<FixedOffset>) -> SessionSummary,
     /// Gives the lines of a transcript for one event.
     pub transcribe: fn(&Value) -> Vec<String>,
-}
-
-/// What an agent may do in one run, besides reading and reporting.
-#[derive(Clone, Debug, Default)]
-pub struct Permissions<'a> {
-    pub may_edit: bool,
-    /// The commands that it may run.
-    pub checks: Vec<&'a [String]>,
-    /// The most dollars that it may spend.
-    pub allowance: Option<f64>,
-}
-
-/// What an agent's events say of its session.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct SessionSummary {
-    pub end: SessionEnd,
-    /// The id to resume it by.
-    pub session: Option<String>,
-    pub cost_usd: Option<f64>,
-    /// The agent's last message.
-    pub answer: String,
-    /// What the agent tried to ask a person.
-    pub questions: Vec<String>,
-    /// The uses of tools that the agent was not allowed.
-    pub denied: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum SessionEnd {
-    /// The agent printed no event at all.
-    #[default]
-    Silent,
-    /// This kind of agent has no events that we can read.
-    Unknown,
-    /// The events end without a result.
-    CutShort,
-    /// The turn ended without an error, which does not prove that any work was done.
-    Finished,
-    /// The turn failed, and the task may be the cause.
-    Failed(String),
-    /// The turn failed because of the node or its account, as with a usage limit.
-    Trouble(NodeTrouble),
 }

@@ -1,6 +1,6 @@
 //! Tells a node's trouble from a task's failure, by an HTTP status and the agent's error message.
 
-use super::definition::SessionEnd;
+use super::session::SessionEnd;
 use crate::model::{
     NodeTrouble,
     NodeTroubleKind::{self, Limit, LoggedOut, Outage, Refused, Unfit},

@@ -6,22 +6,27 @@
 //! To add an agent, write a file with its `DEFINITION`, declare the module here, and add a line to
 //! `agents!` below. Nothing else in the program asks which agent a node has.
 
+#[cfg(test)]
+mod argument_tests;
 pub mod claude;
 pub mod codex;
 mod definition;
 mod failure;
 mod helpers;
 mod other;
+mod permissions;
 mod reset;
+mod session;
 #[cfg(test)]
 mod tests;
 
 use chrono::{DateTime, FixedOffset};
 use definition::{CostReport, Definition};
-pub use definition::{Permissions, SessionEnd, SessionSummary};
+pub use permissions::Permissions;
 pub use reset::stated_reset;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use session::{SessionEnd, SessionSummary};
 
 use crate::model::text::last_line;
 

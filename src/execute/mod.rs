@@ -20,6 +20,7 @@ mod start;
 mod step_inputs;
 mod taskless_run;
 mod transfers;
+mod worker_command;
 
 pub use self::{
     alerts::raise_alerts,
@@ -38,9 +39,10 @@ pub use self::{
         record_check, record_stack, record_update, repository_of, start_check, start_update,
     },
     run_end::{EndedRun, agent_of, conclude, record_end},
-    run_spec::{RunCommand, RunRequest, Workplace, branch_for, build_run_spec, worker_command},
+    run_spec::{RunCommand, RunRequest, Workplace, branch_for, build_run_spec},
     taskless_run::run_without_task,
     transfers::{CopyReport, CopyRequest, copy_requests, record_copy_report, start_copy_requests},
+    worker_command::worker_command,
 };
 use self::{exports::export_passed, start::start_run};
 use crate::{

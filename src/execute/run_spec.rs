@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{repository_paths::repository_paths, transfers::transfer_to};
 use crate::{
-    agent::{Agent, Permissions},
+    agent::Agent,
     config::{self, Project, expand_home},
     flow::{Flow, StepKind},
     model::{Branch, Digest, Job, RunId, Task, TaskKey, secrets::redact, text::excerpt},
@@ -72,36 +72,6 @@ pub(super) fn branch_stem(id: &str) -> String {
 pub fn branch_for(session: &Session, id: &str, identity: &str) -> String {
     let digits = Digest::of([&*first_root(session), identity]).to_string();
     format!("{}{digits:.6}", branch_stem(id))
-}
-
-/// The command of a node's worker. An agent may spend its `allowance`, and in a work step it may
-/// run the flow's checks.
-pub fn worker_command(
-    node: &config::Node,
-    flow: &Flow,
-    step_kind: StepKind,
-    allowance: Option<f64>,
-) -> Vec<String> {
-    let mut words = Vec::new();
-    if let Some(command) = &node.command {
-        words.extend_from_slice(command.get_ref().words());
-    }
-    if let Some(agent) = node.agent {
-        let mut permissions = Permissions {
-            may_edit: step_kind == StepKind::Work,
-            checks: Vec::new(),
-            allowance,
-        };
-        if permissions.may_edit {
-            let contracts = flow.steps.iter().map(|step| &step.contract);
-            let checks = contracts.filter(|contract| contract.kind == StepKind::Check);
-            permissions.checks = checks
-                .filter_map(|check| check.command.as_deref())
-                .collect();
-        }
-        words.extend(agent.arguments(&permissions, &node.agent_args));
-    }
-    words
 }
 
 /// Where a run takes place.

@@ -3,8 +3,9 @@
 use super::{
     error::Refused,
     run_end::store_end,
-    run_spec::{RunCommand, RunRequest, build_run_spec, worker_command, workplace},
+    run_spec::{RunCommand, RunRequest, build_run_spec, workplace},
     step_inputs,
+    worker_command::worker_command,
 };
 use crate::{
     config,

@@ -1,31 +1,19 @@
-//! Codex, run as `codex exec`. Its errors are prose only, and it reports no cost.
+//! Reads the events of Codex, whose errors are prose only.
 
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::{
-    definition::{CostReport, Definition, EventReader, Permissions, SessionEnd, SessionSummary},
-    failure::AgentError,
-    helpers::{detail, has_flag, list, text},
-    reset::stated_reset,
-};
-use crate::model::{NodeTrouble, NodeTroubleKind};
-
-pub(super) const DEFINITION: Definition = Definition {
-    program: "codex",
-    needs_command: false,
-    key_variables: &["OPENAI_API_KEY", "CODEX_API_KEY"],
-    arguments,
-    directions_to_the_work: Some(DIRECTIONS),
-    cost: CostReport::Never,
-    events: Some(EventReader {
-        summarize,
-        transcribe,
-    }),
+use crate::{
+    agent::{
+        SessionEnd, SessionSummary,
+        failure::AgentError,
+        helpers::{detail, list, text},
+        reset::stated_reset,
+    },
+    model::{NodeTrouble, NodeTroubleKind},
 };
 
-/// The arguments for a stream of events.
-pub const STREAMING: [&str; 3] = ["exec", "--json", "--skip-git-repo-check"];
+pub(super) const PROGRAM: &str = "codex";
 
 /// How Codex says, in lower case, that its provider could not be reached or could not answer.
 const OUTAGES: &[&str] = &[
@@ -37,36 +25,6 @@ const OUTAGES: &[&str] = &[
     "high demand",
     "at capacity",
 ];
-
-const DIRECTIONS: &str = "\nThe work is in the folder that the environment variable \
-    AUTOPILOT_WORK names. You can read it, and not change it.\n";
-
-/// Each of these chooses a sandbox.
-const SANDBOX_FLAGS: &[&str] = &[
-    "--sandbox",
-    "-s",
-    "--full-auto",
-    "--yolo",
-    "--dangerously-bypass-approvals-and-sandbox",
-];
-
-/// The sandbox lets Codex run any command, with no network, but write only to its working folder
-/// and the run's folder. In the read-only sandbox it could not write its result. So a run that may
-/// not edit starts in the run's folder, which makes the work read-only.
-fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<String> {
-    let mut words = STREAMING.to_vec();
-    if !has_flag(extra, SANDBOX_FLAGS) {
-        words.extend(["--sandbox", "workspace-write"]);
-    }
-    if permissions.may_edit || has_flag(extra, &["--cd", "-C"]) {
-        words.extend(["--add-dir", "{run_dir}"]);
-    } else {
-        words.extend(["--cd", "{run_dir}"]);
-    }
-    words.extend(extra.iter().map(String::as_str));
-    words.push("-");
-    words.into_iter().map(String::from).collect()
-}
 
 /// The turn's last event, or why it failed. `error` events, such as reconnections, decide nothing.
 pub fn result(events: &[Value]) -> Option<Result<&Value, &str>> {
@@ -102,7 +60,7 @@ pub fn answer(events: &[Value]) -> &str {
 
 fn error(message: &str) -> AgentError<'_> {
     AgentError {
-        program: DEFINITION.program,
+        program: PROGRAM,
         message,
     }
 }
@@ -152,7 +110,7 @@ fn failure(message: &str, now: DateTime<FixedOffset>) -> SessionEnd {
     })
 }
 
-fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
+pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
     let declined = items(events).filter(|item| item["status"] == "declined");
     SessionSummary {
         end: match result(events) {
@@ -172,7 +130,7 @@ fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
     }
 }
 
-fn transcribe(event: &Value) -> Vec<String> {
+pub(super) fn transcribe(event: &Value) -> Vec<String> {
     let item = &event["item"];
     let line = match (text(&event["type"]), text(&item["type"])) {
         ("thread.started", _) => format!("[session {}]", text(&event["thread_id"])),

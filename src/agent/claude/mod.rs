@@ -1,0 +1,31 @@
+//! Claude Code, run as `claude --print`.
+
+mod arguments;
+mod events;
+
+pub use self::{
+    arguments::STREAMING,
+    events::{complaint, lockout, result},
+};
+use self::{
+    arguments::{arguments, users_limit},
+    events::{summarize, transcribe},
+};
+use super::definition::{CostReport, Definition, EventReader};
+
+pub(super) const DEFINITION: Definition = Definition {
+    program: events::PROGRAM,
+    needs_command: false,
+    key_variables: &[
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+    ],
+    arguments,
+    directions_to_the_work: None,
+    cost: CostReport::WithAllowance { users_limit },
+    events: Some(EventReader {
+        summarize,
+        transcribe,
+    }),
+};

@@ -1,0 +1,27 @@
+//! Codex, run as `codex exec`.
+
+mod arguments;
+mod events;
+
+pub use self::{
+    arguments::STREAMING,
+    events::{answer, is_out_of_credit, items, limit, result, status},
+};
+use self::{
+    arguments::{DIRECTIONS, arguments},
+    events::{summarize, transcribe},
+};
+use super::definition::{CostReport, Definition, EventReader};
+
+pub(super) const DEFINITION: Definition = Definition {
+    program: events::PROGRAM,
+    needs_command: false,
+    key_variables: &["OPENAI_API_KEY", "CODEX_API_KEY"],
+    arguments,
+    directions_to_the_work: Some(DIRECTIONS),
+    cost: CostReport::Never,
+    events: Some(EventReader {
+        summarize,
+        transcribe,
+    }),
+};
