@@ -1,6 +1,7 @@
 //! A scratch workspace, and the ways in which a test edits it and runs the binary in it.
 
 use std::{
+    collections::BTreeMap,
     fs,
     io::Write,
     path::PathBuf,
@@ -14,6 +15,7 @@ use super::{Background, background::kill_unfinished_run, column, entries, wait_u
 /// A temporary folder that holds a workspace, a home folder and a state folder.
 pub struct Workspace {
     scratch: tempfile::TempDir,
+    variables: BTreeMap<String, String>,
 }
 
 impl Workspace {
@@ -21,6 +23,7 @@ impl Workspace {
     pub fn new(tasks: &str, config: &str) -> Self {
         let workspace = Self {
             scratch: tempfile::tempdir().unwrap(),
+            variables: BTreeMap::new(),
         };
         fs::create_dir(workspace.home()).unwrap();
         workspace.write("tasks.md", tasks);
@@ -120,7 +123,9 @@ impl Workspace {
 
     /// The binary, ready to run in the workspace with a cleared environment.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_autopilot"));
+        // The tests of real agents run as a user who can't read the build folder.
+        let copy = std::env::var("AUTOPILOT_UNDER_TEST").ok();
+        let mut command = Command::new(copy.as_deref().unwrap_or(env!("CARGO_BIN_EXE_autopilot")));
         command
             .args(arguments)
             .current_dir(self.path(""))
@@ -133,7 +138,13 @@ impl Workspace {
         // Each daemon's console takes a free port.
         command.env("AUTOPILOT_LISTEN", "127.0.0.1:0");
         command.env("AUTOPILOT_STATE_DIR", self.scratch.path().join("state"));
+        command.envs(&self.variables);
         command
+    }
+
+    /// Gives a variable to every later [`Self::command`].
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.variables.insert(name.into(), value.into());
     }
 
     pub fn output(&self, arguments: &[&str]) -> Output {

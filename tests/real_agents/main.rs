@@ -1,0 +1,16 @@
+//! Drives the real coding agents through the real binary, against a scripted model on loopback.
+//!
+//! Every test is ignored, since it must run in the isolation that `tests/real_agents/run` gives it.
+
+#![allow(
+    clippy::unwrap_used,
+    reason = "a test fails by panicking, and so do its helpers"
+)]
+
+#[path = "../scenarios/support/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the scenarios use the rest")]
+mod scenarios;
+#[allow(dead_code, unused_imports)]
+mod support;
+
+mod jobs;

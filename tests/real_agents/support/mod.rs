@@ -1,0 +1,30 @@
+//! What the tests of real agents share: a scripted model, and a workspace whose agents call it.
+
+mod call;
+mod model;
+mod reply;
+mod rig;
+mod streams;
+
+pub use self::{
+    call::{Api, Call},
+    model::Model,
+    reply::{Reply, Step, Usage, done, report, shell, write},
+    rig::{Rig, TASK, VERIFY},
+};
+
+/// Declares one ignored test for each of the named agents. Each calls the function with its name.
+#[macro_export]
+macro_rules! for_agents {
+    ($function:ident: $($agent:ident),+) => {
+        mod $function {
+            $(
+                #[test]
+                #[ignore = "needs tests/real_agents/run"]
+                fn $agent() {
+                    super::$function(stringify!($agent));
+                }
+            )+
+        }
+    };
+}
