@@ -69,6 +69,15 @@ impl Paths {
     pub fn runs(&self) -> PathBuf {
         self.state.join("runs")
     }
+
+    pub fn console_token(&self) -> PathBuf {
+        self.state.join("console-token")
+    }
+
+    /// The named pipe through which a command wakes the daemon.
+    pub fn wake_pipe(&self) -> PathBuf {
+        self.state.join("wake")
+    }
 }
 
 /// The folder that holds the state folders of all workspaces.

@@ -1,7 +1,11 @@
 //! Reads secrets, which a config names and never holds. A wrong setting may contain the secret
 //! itself, so no error here repeats a setting's value.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
@@ -80,6 +84,14 @@ impl Secret {
         match &self.place {
             Place::Variable(name) => Some(name),
             Place::File(_) => None,
+        }
+    }
+
+    /// The file that holds it, unless a variable does.
+    pub fn file(&self, workspace: &Path) -> Option<PathBuf> {
+        match &self.place {
+            Place::Variable(_) => None,
+            Place::File(path) => Some(workspace.join(path)),
         }
     }
 

@@ -12,6 +12,7 @@ mod leases;
 mod leftovers;
 mod merge_checks;
 mod node_status;
+mod protected_paths;
 mod queue;
 mod repository_paths;
 mod run_end;
@@ -34,6 +35,7 @@ pub use self::{
         stamp_of, start_merge_check,
     },
     node_status::{describe_cooldown, end_cooldowns, record_contact, record_loss},
+    protected_paths::protected_paths,
     queue::{
         BuiltStack, FinishedCheck, FinishedUpdate, build_stack, forget_failures, queue_problems,
         record_check, record_stack, record_update, repository_of, start_check, start_update,

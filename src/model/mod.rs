@@ -14,6 +14,7 @@ mod node;
 mod notice;
 pub mod obstacles;
 mod projects;
+mod protected_paths;
 mod queue;
 mod record;
 pub mod secrets;
@@ -49,6 +50,7 @@ pub use node::status::{NodeContact, Reachability, Worker};
 pub use node::trouble::{NodeTrouble, NodeTroubleKind};
 pub use notice::{ChannelState, Notice, SentState, Topic};
 pub use projects::{ProjectMatcher, project_of};
+pub use protected_paths::ProtectedPaths;
 pub use queue::{
     Blame, Known, Layer, LeftOut, LeftOutCause, MergeQueue, Misfit, MisfitCause, NEXT_BRANCH,
     Point, ProjectCheck, Publication, QueueId, RedMain, RepositoryHere, Results, Rework, Stack,

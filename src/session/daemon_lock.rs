@@ -62,14 +62,14 @@ impl DaemonLock {
                 .store()
                 .set(setting::DAEMON_VARIABLES, &Some(own.variables))?)
         })?;
-        make_pipe(paths).map_err(Error::io(pipe_path(paths)))?;
+        make_pipe(paths).map_err(Error::io(paths.wake_pipe()))?;
         let shared_files = shared_files(paths);
         write_file_list(paths, &shared_files).map_err(Error::io(Self::sign_of_loss(paths)))?;
 
         let wake_ups = pipe::OpenOptions::new()
-            .open_receiver(pipe_path(paths))
-            .map_err(Error::io(pipe_path(paths)))?;
-        let writer = open_pipe(paths).map_err(Error::io(pipe_path(paths)))?;
+            .open_receiver(paths.wake_pipe())
+            .map_err(Error::io(paths.wake_pipe()))?;
+        let writer = open_pipe(paths).map_err(Error::io(paths.wake_pipe()))?;
         Ok(Self {
             wake_ups,
             _writer: writer,
@@ -124,7 +124,7 @@ impl DaemonLock {
 fn shared_files(paths: &Paths) -> Vec<Option<FileId>> {
     let files = store::files_in(&paths.state)
         .into_iter()
-        .chain([pipe_path(paths)]);
+        .chain([paths.wake_pipe()]);
     files.map(|path| FileId::at(&path)).collect()
 }
 
@@ -142,12 +142,8 @@ fn daemon_has_other_files(paths: &Paths) -> bool {
         .is_ok_and(|files| files != shared_files(paths))
 }
 
-fn pipe_path(paths: &Paths) -> PathBuf {
-    paths.state.join("wake")
-}
-
 fn make_pipe(paths: &Paths) -> io::Result<()> {
-    match nix::unistd::mkfifo(&pipe_path(paths), Mode::S_IRUSR | Mode::S_IWUSR) {
+    match nix::unistd::mkfifo(&paths.wake_pipe(), Mode::S_IRUSR | Mode::S_IWUSR) {
         Ok(()) | Err(nix::errno::Errno::EEXIST) => Ok(()),
         Err(error) => Err(error.into()),
     }
@@ -158,7 +154,7 @@ fn open_pipe(paths: &Paths) -> io::Result<File> {
     File::options()
         .write(true)
         .custom_flags(OFlags::NONBLOCK.bits().cast_signed())
-        .open(pipe_path(paths))
+        .open(paths.wake_pipe())
 }
 
 pub fn is_daemon_running(paths: &Paths) -> bool {

@@ -54,7 +54,7 @@ pub use trust::{ConfigOrigin, ExaminedScripts, SideBranch, TrustedConfig, Waitin
 /// changed.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("format-2.sql")];
 
-const FILE_NAME: &str = "autopilot.db";
+pub const FILE_NAME: &str = "autopilot.db";
 /// The file beside the database that a daemon holds locked.
 pub const DAEMON_LOCK: &str = "daemon.lock";
 const LONGEST_WAIT_FOR_A_WRITER: Duration = Duration::from_secs(30);

@@ -32,7 +32,7 @@ pub struct SignIn {
 /// The workspace's token, which is made when it is first needed. With `renew`, the old one stops
 /// working at once.
 pub fn console_token(paths: &Paths, renew: bool) -> Result<String> {
-    let path = paths.state.join("console-token");
+    let path = paths.console_token();
     if renew || !path.exists() {
         write_token(&paths.state, &path, renew).map_err(Error::io(&path))?;
     }
