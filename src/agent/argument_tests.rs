@@ -12,7 +12,7 @@ fn an_agent_may_run_the_check_and_the_users_flags_replace_the_defaults() {
     let work = Permissions {
         may_edit: true,
         checks: checks.iter().map(Vec::as_slice).collect(),
-        allowance: None,
+        ..Permissions::default()
     };
     let claude = Agent::Claude.arguments(&work, &[]);
     assert!(
@@ -30,7 +30,9 @@ fn an_agent_may_run_the_check_and_the_users_flags_replace_the_defaults() {
     );
     assert_eq!(
         Agent::Codex.arguments(&work, &words("-s read-only")),
-        words("exec --json --skip-git-repo-check --add-dir {run_dir} -s read-only -")
+        words(
+            "exec --json --skip-git-repo-check -c features.unbounded_connection_retries=false --add-dir {run_dir} -s read-only -"
+        )
     );
 }
 
@@ -49,7 +51,9 @@ fn an_agent_that_may_not_edit_can_write_only_in_its_runs_folder() {
     );
     assert_eq!(
         Agent::Codex.arguments(&Permissions::default(), &[]),
-        words("exec --json --skip-git-repo-check --sandbox workspace-write --cd {run_dir} -")
+        words(
+            "exec --json --skip-git-repo-check -c features.unbounded_connection_retries=false --sandbox workspace-write --cd {run_dir} -"
+        )
     );
 }
 

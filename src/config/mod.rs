@@ -27,6 +27,7 @@ mod tables {
     pub mod probe;
     pub mod project;
     pub mod retry;
+    pub mod sandbox;
     pub mod verify;
     pub mod worktree;
 }
@@ -56,6 +57,7 @@ pub use self::{
         probe::Probe,
         project::Project,
         retry::Retry,
+        sandbox::Sandbox,
         verify::Verify,
         worktree::Worktree,
     },
@@ -86,6 +88,7 @@ pub struct Config {
     pub retry: Retry,
     pub verify: Option<Verify>,
     pub worktree: Worktree,
+    pub sandbox: Sandbox,
     #[schemars(with = "Vec<flow::Flow>")]
     flow: Vec<Spanned<flow::Flow>>,
     #[schemars(with = "Vec<flow::Subflow>")]

@@ -79,7 +79,13 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
     }
     let command = match &step.command {
         Some(command) => RunCommand::Step(command.clone()),
-        None => RunCommand::Worker(worker_command(node, flow, step.kind, allowance)),
+        None => RunCommand::Worker(worker_command(
+            &tx.config().sandbox,
+            node,
+            flow,
+            step.kind,
+            allowance,
+        )),
     };
     let timeout = step.timeout.unwrap_or(node.timeout);
     let prompt = if flow.is_declared || next.kind.is_work() {

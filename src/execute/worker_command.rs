@@ -9,6 +9,7 @@ use crate::{
 /// The command of a node's worker. An agent may spend its `allowance`, and in a work step it may
 /// run the flow's checks.
 pub fn worker_command(
+    sandbox: &config::Sandbox,
     node: &config::Node,
     flow: &Flow,
     step_kind: StepKind,
@@ -21,10 +22,11 @@ pub fn worker_command(
     if let Some(agent) = node.agent {
         let mut permissions = Permissions {
             may_edit: step_kind == StepKind::Work,
-            checks: Vec::new(),
             allowance,
+            ..Permissions::default()
         };
         if permissions.may_edit {
+            permissions.writable = &sandbox.writable;
             let contracts = flow.steps.iter().map(|step| &step.contract);
             let checks = contracts.filter(|contract| contract.kind == StepKind::Check);
             permissions.checks = checks

@@ -22,6 +22,8 @@ const SANDBOX_FLAGS: &[&str] = &[
 /// not edit starts in the run's folder, which makes the work read-only.
 pub(super) fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<String> {
     let mut words = STREAMING.to_vec();
+    // Otherwise Codex waits for a dead network until the run's deadline.
+    words.extend(["-c", "features.unbounded_connection_retries=false"]);
     if !has_flag(extra, SANDBOX_FLAGS) {
         words.extend(["--sandbox", "workspace-write"]);
     }
@@ -29,6 +31,9 @@ pub(super) fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<Stri
         words.extend(["--add-dir", "{run_dir}"]);
     } else {
         words.extend(["--cd", "{run_dir}"]);
+    }
+    for folder in permissions.writable {
+        words.extend(["--add-dir", folder]);
     }
     words.extend(extra.iter().map(String::as_str));
     words.push("-");

@@ -55,7 +55,13 @@ async fn smoke_run(
     node: &config::Node,
     run: RunId,
 ) -> std::result::Result<String, String> {
-    let command = worker_command(node, &Flow::default(), StepKind::Work, None);
+    let command = worker_command(
+        &session.config().sandbox,
+        node,
+        &Flow::default(),
+        StepKind::Work,
+        None,
+    );
     let request = RunRequest {
         run,
         task_id: TASK_ID.into(),
