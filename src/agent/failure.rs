@@ -1,6 +1,9 @@
 //! Tells a node's trouble from a task's failure, by an HTTP status and the agent's error message.
 
-use super::session::SessionEnd;
+use super::{
+    session::SessionEnd,
+    wording::{FILTERED, NO_SUCH_MODEL, OUT_OF_CREDIT, RATE_LIMITED, says},
+};
 use crate::model::{
     NodeTrouble,
     NodeTroubleKind::{self, Limit, LoggedOut, Outage, Refused, Unfit},
@@ -17,7 +20,8 @@ pub(super) struct AgentError<'a> {
 }
 
 impl AgentError<'_> {
-    /// `is_worded_as` says whether the message is this agent's way to report a kind of trouble.
+    /// `is_worded_as` says whether the message is this agent's own way to report a kind of
+    /// trouble. The providers' ways are known for every agent.
     pub fn classify(
         self,
         http_status: Option<u64>,
@@ -30,10 +34,27 @@ impl AgentError<'_> {
             Some(408 | 500..) => Some(Outage),
             _ => None,
         };
-        let applies = |&kind: &NodeTroubleKind| by_status == Some(kind) || is_worded_as(kind);
+        let applies = |&kind: &NodeTroubleKind| {
+            by_status == Some(kind) || self.quotes_provider(kind) || is_worded_as(kind)
+        };
         match KINDS.into_iter().find(applies) {
             Some(kind) => SessionEnd::Trouble(self.trouble(kind)),
             None => SessionEnd::Failed(self.description()),
+        }
+    }
+
+    /// Classifies an error after which the agent was still retrying when its run ended. That is
+    /// never the task's failure.
+    pub fn classify_retry(self, http_status: Option<u64>) -> SessionEnd {
+        self.classify(http_status, |kind| kind == Outage)
+    }
+
+    fn quotes_provider(self, kind: NodeTroubleKind) -> bool {
+        match kind {
+            Limit => says(self.message, OUT_OF_CREDIT) || says(self.message, RATE_LIMITED),
+            Refused => says(self.message, FILTERED),
+            Unfit => says(self.message, NO_SUCH_MODEL),
+            _ => false,
         }
     }
 

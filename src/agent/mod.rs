@@ -19,6 +19,7 @@ mod reset;
 mod session;
 #[cfg(test)]
 mod tests;
+pub mod wording;
 
 use chrono::{DateTime, FixedOffset};
 use definition::{CostReport, Definition};

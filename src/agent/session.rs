@@ -6,6 +6,9 @@ use crate::model::NodeTrouble;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SessionSummary {
     pub end: SessionEnd,
+    /// The model has said something or used a tool. Until then, a failure that is not recognised
+    /// counts against the node.
+    pub has_acted: bool,
     /// The id to resume it by.
     pub session: Option<String>,
     pub cost_usd: Option<f64>,

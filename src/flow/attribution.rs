@@ -2,43 +2,23 @@
 //!
 //! It corrects the outcome that `outcome.rs` derived, by the agent's events and the run's facts.
 
-use chrono::{DateTime, FixedOffset};
-
 use super::{
-    facts::{RunFacts, SetupFailure},
+    facts::{RunContext, RunFacts, SetupFailure},
     outcome::states_an_outcome,
+    trouble::{node_trouble, question_if_repeated},
 };
 use crate::{
-    agent::{SessionEnd, SessionSummary, stated_reset},
+    agent::{SessionEnd, SessionSummary},
     model::{
-        BranchCommit, Exit, Failure, FailureCode, NodeTrouble, NodeTroubleKind, Output, Run,
-        RunArtifacts, RunEnd, RunKind, RunOutcome,
+        BranchCommit, Exit, Failure, FailureCode, NodeTrouble, NodeTroubleKind, Output,
+        RunArtifacts, RunEnd, RunOutcome,
         error_line::error_line,
         secrets::redact,
         text::{excerpt, has_private_tag},
     },
 };
 
-/// One refusal may be peculiar to a node, and one spent allowance may have been the last of the
-/// day's budget. After this many of a kind, the task itself is taken to be the cause.
-const MOST_INTERRUPTIONS: usize = 3;
-/// How many of a plain command's last lines are searched for a usage limit.
-const LAST_LINES: usize = 3;
 const LONGEST_MESSAGE: usize = 1_000;
-
-/// All that is known of a run besides its artifacts.
-pub struct RunContext<'a> {
-    pub kind: RunKind,
-    /// Present if an agent did the run.
-    pub session_summary: Option<SessionSummary>,
-    pub facts: RunFacts,
-    /// The user's phrases that mean a usage limit.
-    pub limit_patterns: &'a [String],
-    /// The earlier runs of its job.
-    pub earlier: &'a [Run],
-    /// When it ended, on its node's clock.
-    pub now: DateTime<FixedOffset>,
-}
 
 pub fn attribute_failure(end: &mut RunEnd, artifacts: &RunArtifacts, context: &RunContext) {
     complete_report(end, context);
@@ -76,12 +56,7 @@ fn correct_outcome(end: &mut RunEnd, artifacts: &RunArtifacts, context: &RunCont
     {
         blame_setup(end, artifacts, setup);
     } else if let Some(trouble) = node_trouble(&end.outcome, artifacts, context) {
-        if let Some(question) = question_if_repeated(&trouble, context.earlier) {
-            ask_person(end, &question);
-        } else {
-            let message = sanitize(&trouble.message);
-            end.outcome = RunOutcome::Interrupted(NodeTrouble { message, ..trouble });
-        }
+        blame_node(end, trouble, context);
     } else if let Some(obstacle) = &context.facts.obstacle {
         ask_person(end, obstacle);
     } else if let Some(summary) = session_summary
@@ -98,6 +73,22 @@ fn correct_outcome(end: &mut RunEnd, artifacts: &RunArtifacts, context: &RunCont
     } else if end.outcome.is_success() && context.facts.was_altered {
         let message = "the review changed the work, so it passed what is not on the branch";
         fail(end, FailureCode::MeasurementFailed, message.into());
+    }
+}
+
+/// A node's trouble spends no attempt, but a task that keeps meeting it goes to a person.
+fn blame_node(end: &mut RunEnd, trouble: NodeTrouble, context: &RunContext) {
+    match question_if_repeated(&trouble, context.earlier) {
+        // A question would show that the node works, and end its backoff. If the node is the cause
+        // after all, it would then send one task after another to a person within minutes.
+        Some(question) if trouble.kind == NodeTroubleKind::Unexplained => {
+            fail(end, FailureCode::ManualReview, sanitize(&question));
+        }
+        Some(question) => ask_person(end, &question),
+        None => {
+            let message = sanitize(&trouble.message);
+            end.outcome = RunOutcome::Interrupted(NodeTrouble { message, ..trouble });
+        }
     }
 }
 
@@ -163,24 +154,6 @@ fn fail(end: &mut RunEnd, code: FailureCode, message: String) {
     end.outcome = RunOutcome::Failed(Failure { code, message });
 }
 
-/// What to ask a person, once the same trouble has hit a task too often to be the node's.
-fn question_if_repeated(trouble: &NodeTrouble, earlier: &[Run]) -> Option<String> {
-    let (what, advice) = match trouble.kind {
-        NodeTroubleKind::Refused => ("was refused", "reword it or do it yourself"),
-        NodeTroubleKind::Allowance => ("ran out of money", "split it or raise the budget"),
-        _ => return None,
-    };
-    let had_same_trouble = |run: &&Run| match run.outcome() {
-        Some(RunOutcome::Interrupted(other)) => other.kind == trouble.kind,
-        _ => false,
-    };
-    let since_last_reply = earlier.iter().rev().take_while(|run| run.reply.is_none());
-    let times = since_last_reply.filter(had_same_trouble).count() + 1;
-    let message = &trouble.message;
-    (times >= MOST_INTERRUPTIONS)
-        .then(|| format!("it {what} {MOST_INTERRUPTIONS} times, so {advice}: {message}"))
-}
-
 /// Makes a message safe to store and show: without secrets, and not too long.
 fn sanitize(text: &str) -> String {
     excerpt(&redact(text), LONGEST_MESSAGE)
@@ -207,72 +180,4 @@ fn question_about_missing_result(summary: &SessionSummary) -> String {
         format!("Is it done? The agent stopped without a result, saying: {answer}")
     };
     format!("{question} {}", denials(summary).unwrap_or_default())
-}
-
-/// The fault of the node that ended the run, if there was one.
-fn node_trouble(
-    outcome: &RunOutcome,
-    artifacts: &RunArtifacts,
-    context: &RunContext,
-) -> Option<NodeTrouble> {
-    if let Exit::StartFailed(cause) = &artifacts.exit {
-        return Some(NodeTrouble::new(NodeTroubleKind::Checkout, cause));
-    }
-    if context.facts.obstacle.is_some() {
-        return None;
-    }
-    let has_failed = matches!(outcome, RunOutcome::Failed(_));
-    if has_failed && let Some(trouble) = &context.facts.trouble {
-        return Some(trouble.clone());
-    }
-
-    let lines = artifacts.output_tail.lines();
-    let lines: Vec<_> = lines.filter(|line| !line.trim().is_empty()).collect();
-    let last_lines = lines[lines.len().saturating_sub(LAST_LINES)..].join(" ");
-    let session_end = context.session_summary.as_ref().map(|summary| &summary.end);
-    match (&artifacts.exit, session_end) {
-        (_, Some(SessionEnd::Trouble(trouble))) => Some(trouble.clone()),
-        (_, Some(SessionEnd::Failed(message))) => usage_limit(message, context),
-        // If the shell could not start the program, its error is all that was printed.
-        (Exit::Code(126 | 127), None | Some(SessionEnd::Silent | SessionEnd::Unknown))
-            if lines.len() <= 2 && last_lines.contains("exec: ") =>
-        {
-            Some(missing_program(&last_lines, context.kind))
-        }
-        (Exit::Code(code @ 1..=127), Some(SessionEnd::Silent)) if artifacts.result.is_none() => {
-            usage_limit(&last_lines, context).or_else(|| {
-                let message = format!("the agent exited {code} before it began: {last_lines}");
-                Some(NodeTrouble::new(NodeTroubleKind::Unfit, message))
-            })
-        }
-        (Exit::Code(_), None | Some(SessionEnd::Unknown))
-            if has_failed && context.kind != RunKind::Check =>
-        {
-            usage_limit(&last_lines, context)
-        }
-        _ => None,
-    }
-}
-
-/// The usage limit that a message tells of, if it has one of the user's phrases for that.
-fn usage_limit(message: &str, context: &RunContext) -> Option<NodeTrouble> {
-    let lowercase = message.to_lowercase();
-    let mut phrases = context.limit_patterns.iter();
-    let is_limit = phrases.any(|phrase| lowercase.contains(&phrase.to_lowercase()));
-    is_limit.then(|| NodeTrouble {
-        until: stated_reset(message, context.now),
-        ..NodeTrouble::new(NodeTroubleKind::Limit, message)
-    })
-}
-
-fn missing_program(shell_error: &str, run_kind: RunKind) -> NodeTrouble {
-    // A check's program belongs to one project, while the worker's is needed for all of them.
-    let kind = if run_kind == RunKind::Check {
-        NodeTroubleKind::Checkout
-    } else {
-        NodeTroubleKind::Unfit
-    };
-    let cause = shell_error.rsplit("exec: ").next().unwrap_or_default();
-    let message = format!("its program can't be run ({cause}); install it, or give its full path");
-    NodeTrouble::new(kind, message)
 }

@@ -1,8 +1,8 @@
 //! Derives what a check of one commit has shown, from how its run ended.
 
 use super::{
-    attribution::{RunContext, attribute_failure},
-    facts::RunFacts,
+    attribution::attribute_failure,
+    facts::{RunContext, RunFacts},
     outcome::interpret,
 };
 use crate::model::{CheckResult, Exit, FailureCode, RunArtifacts, RunKind, RunOutcome};

@@ -1,8 +1,25 @@
-//! What was observed around a run, apart from anything that its worker says.
+//! What was observed around a run, apart from its result file.
 
-use chrono::FixedOffset;
+use chrono::{DateTime, FixedOffset};
 
-use crate::model::{Branch, NodeTrouble};
+use crate::{
+    agent::SessionSummary,
+    model::{Branch, NodeTrouble, Run, RunKind},
+};
+
+/// All that is known of a run besides its artifacts.
+pub struct RunContext<'a> {
+    pub kind: RunKind,
+    /// Present if an agent did the run.
+    pub session_summary: Option<SessionSummary>,
+    pub facts: RunFacts,
+    /// The user's phrases that mean a usage limit.
+    pub limit_patterns: &'a [String],
+    /// The earlier runs of its job.
+    pub earlier: &'a [Run],
+    /// When it ended, on its node's clock.
+    pub now: DateTime<FixedOffset>,
+}
 
 /// The `worktree` module fills this in from its script's report. For a run without that script,
 /// it is empty. Secrets have been removed from all of its text.

@@ -23,15 +23,16 @@ mod retry;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod trouble;
 mod validate;
 
-pub use attribution::{RunContext, attribute_failure};
+pub use attribution::attribute_failure;
 pub use catalog::Catalog;
 pub use check_result::check_result;
 pub use contract::{Contract, REPORT, StepKind, TASK};
 pub use contract_check::ContractCheck;
 pub use exports::{exports, is_exported};
-pub use facts::{RunFacts, SetupFailure};
+pub use facts::{RunContext, RunFacts, SetupFailure};
 pub use flaky::{flaky_check, latest_flaky_check};
 pub use graph::{Flow, Step, VerifyCommand};
 pub use history::RunHistory;

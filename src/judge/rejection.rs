@@ -7,42 +7,10 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::failure::{AttemptFailure, CallFailureKind, Overflow, RetryAdvice};
-use crate::http::{HttpResponse, seconds};
-
-/// Phrases and codes, in lower case, by which providers say that the money or the day's quota is
-/// gone.
-const SPENT: &[&str] = &[
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "spend_limit_",
-    "usage_limit_exceeded",
-    "credit balance",
-    "usage limits",
-    "perday",
-    "credits are depleted",
-    "spending cap",
-];
-
-const TOO_LONG: &[&str] = &[
-    "context length",
-    "context_length_exceeded",
-    "context window",
-    "context limit",
-    "available context size",
-    "exceed_context_size_error",
-    "prompt is too long",
-    "maximum number of tokens allowed",
-    // The prompt alone is more than the account may send in a minute, so waiting would not help.
-    "request too large",
-];
-
-const FILTERED: &[&str] = &[
-    "content_filter",
-    "content_policy_violation",
-    "invalid_prompt",
-    "flagged_input",
-    "was flagged",
-];
+use crate::{
+    agent::wording::{FILTERED, OUT_OF_CREDIT, TOO_LONG, says},
+    http::{HttpResponse, seconds},
+};
 
 static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -100,20 +68,19 @@ pub(super) fn classify(who: &str, status: Option<u64>, error: &Value) -> Attempt
     };
 
     let text = error.to_string().to_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
     let number = |pattern: &Regex| pattern.captures(&text)?[1].parse().ok();
     let failure = |kind| AttemptFailure::new(kind, &cause);
     if status == Some(401) {
         return failure(CallFailureKind::Setup).next_step("check the judge's key or login");
     }
     // A filter quotes the user's text, which may hold any of the other phrases, so it comes first.
-    if says(FILTERED) {
+    if says(&text, FILTERED) {
         return failure(CallFailureKind::Refused);
     }
-    if status == Some(402) || says(SPENT) {
+    if status == Some(402) || says(&text, OUT_OF_CREDIT) {
         return failure(CallFailureKind::OutOfCredit);
     }
-    if status == Some(413) || says(TOO_LONG) {
+    if status == Some(413) || says(&text, TOO_LONG) {
         let overflow = Overflow {
             limit: number(&LIMIT),
             counted: number(&COUNTED),

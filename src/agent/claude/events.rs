@@ -3,17 +3,11 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use crate::{
-    agent::{
-        SessionEnd, SessionSummary,
-        failure::AgentError,
-        helpers::{detail, list, text},
-        reset::stated_reset,
-    },
-    model::{NodeTrouble, NodeTroubleKind},
+use super::errors::{complaint, end_with, end_without_result, is_rejection, retry_cause};
+use crate::agent::{
+    SessionSummary,
+    helpers::{detail, list, text},
 };
-
-pub(super) const PROGRAM: &str = "claude";
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
 
@@ -22,83 +16,11 @@ pub fn result(events: &[Value]) -> Option<&Value> {
     events.iter().rfind(|event| event["type"] == "result")
 }
 
-/// Why a result is a failure, if it is one. A failed API call still has the subtype `success`.
-pub fn complaint(result: &Value) -> Option<&str> {
-    let message = [&result["result"], &result["errors"][0], &result["subtype"]]
-        .into_iter()
-        .find_map(Value::as_str);
-    (result["is_error"] == true || result["subtype"] != "success")
-        .then(|| message.unwrap_or("no reason given"))
-}
-
-fn error(message: &str) -> AgentError<'_> {
-    AgentError {
-        program: PROGRAM,
-        message,
-    }
-}
-
-/// The usage limit or logout behind an error message, if it has one of those causes.
-pub fn lockout(message: &str, events: &[Value], now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
-    let rejection = events
-        .iter()
-        .rfind(|event| event["type"] == "rate_limit_event")
-        .map(|event| &event["rate_limit_info"])
-        .filter(|info| info["status"] == "rejected");
-    if rejection.is_some()
-        || message.contains("hit your")
-        || message.contains("usage limit reached")
-    {
-        let reset =
-            rejection.and_then(|info| DateTime::from_timestamp(info["resetsAt"].as_i64()?, 0));
-        return Some(NodeTrouble {
-            until: reset.or_else(|| stated_reset(message, now)),
-            ..error(message).trouble(NodeTroubleKind::Limit)
-        });
-    }
-    let is_logged_out = message.contains("/login") || api_error(events) == "authentication_failed";
-    is_logged_out.then(|| error(message).trouble(NodeTroubleKind::LoggedOut))
-}
-
-/// Claude's name for the failed API call that its last message reports, or the empty string.
-fn api_error(events: &[Value]) -> &str {
-    events
-        .iter()
-        .rfind(|event| event["type"] == "assistant")
-        .map_or("", |event| text(&event["error"]))
-}
-
-fn session_end(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> SessionEnd {
-    if result["stop_reason"] == "refusal" {
-        let message = "`claude` declined the task";
-        return SessionEnd::Trouble(NodeTrouble::new(NodeTroubleKind::Refused, message));
-    }
-    if result["subtype"] == "error_max_budget_usd" {
-        let message = "`claude` stopped at what it may spend in one run";
-        return SessionEnd::Trouble(NodeTrouble::new(NodeTroubleKind::Allowance, message));
-    }
-    let Some(message) = complaint(result) else {
-        return SessionEnd::Finished;
-    };
-    if let Some(trouble) = lockout(message, events, now) {
-        return SessionEnd::Trouble(trouble);
-    }
-    let lower = message.to_lowercase();
-    let status = result["api_error_status"].as_u64();
-    let api_error = api_error(events);
-    let has_no_connection =
-        status.is_none() && lower.starts_with("api error") && lower.contains("connect");
-    error(message).classify(status, |kind| match kind {
-        NodeTroubleKind::Limit => {
-            lower.contains("credit balance") || matches!(api_error, "billing_error" | "rate_limit")
-        }
-        NodeTroubleKind::Refused => lower.contains("usage policy"),
-        NodeTroubleKind::Unfit => lower.contains("organization has been disabled"),
-        NodeTroubleKind::Outage => {
-            api_error == "server_error" || lower.contains("request timed out") || has_no_connection
-        }
-        _ => false,
-    })
+/// Whether the model said or did something. Claude Code reports a failed call as a message too.
+fn is_from_the_model(event: &Value) -> bool {
+    event["type"] == "assistant"
+        && event["error"].is_null()
+        && event["message"]["model"] != "<synthetic>"
 }
 
 pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
@@ -107,10 +29,11 @@ pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> Session
         .rev()
         .find_map(|event| event["session_id"].as_str())
         .map(String::from);
+    let has_acted = events.iter().any(is_from_the_model);
     let Some(result) = result(events) else {
-        // Claude may have waited for a usage limit to end until the run's deadline came.
         return SessionSummary {
-            end: lockout("", events, now).map_or(SessionEnd::CutShort, SessionEnd::Trouble),
+            end: end_without_result(events, now),
+            has_acted,
             session,
             ..SessionSummary::default()
         };
@@ -122,7 +45,8 @@ pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> Session
         .flat_map(|block| list(&block["input"]["questions"]))
         .map(|question| text(&question["question"]).to_owned());
     SessionSummary {
-        end: session_end(result, events, now),
+        end: end_with(result, events, now),
+        has_acted,
         session,
         cost_usd: result["total_cost_usd"]
             .as_f64()
@@ -167,8 +91,11 @@ pub(super) fn transcribe(event: &Value) -> Vec<String> {
         "system" if event["subtype"] == "init" => {
             vec![format!("[session {}]", text(&event["session_id"]))]
         }
+        "system" if event["subtype"] == "api_retry" => {
+            vec![format!("[retrying after {}]", retry_cause(event))]
+        }
         "assistant" | "user" => blocks(event).iter().filter_map(transcribe_block).collect(),
-        "rate_limit_event" if event["rate_limit_info"]["status"] == "rejected" => {
+        "rate_limit_event" if is_rejection(event) => {
             vec!["[usage limit reached]".into()]
         }
         "result" => {

@@ -1,11 +1,13 @@
 //! Claude Code, run as `claude --print`.
 
 mod arguments;
+mod errors;
 mod events;
 
 pub use self::{
     arguments::STREAMING,
-    events::{complaint, lockout, result},
+    errors::{complaint, lockout},
+    events::result,
 };
 use self::{
     arguments::{arguments, users_limit},
@@ -14,7 +16,7 @@ use self::{
 use super::definition::{CostReport, Definition, EventReader};
 
 pub(super) const DEFINITION: Definition = Definition {
-    program: events::PROGRAM,
+    program: errors::PROGRAM,
     needs_command: false,
     key_variables: &[
         "ANTHROPIC_API_KEY",

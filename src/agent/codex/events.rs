@@ -1,30 +1,13 @@
-//! Reads the events of Codex, whose errors are prose only.
+//! Reads the events of Codex.
 
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use crate::{
-    agent::{
-        SessionEnd, SessionSummary,
-        failure::AgentError,
-        helpers::{detail, list, text},
-        reset::stated_reset,
-    },
-    model::{NodeTrouble, NodeTroubleKind},
+use super::errors::{end_with, end_without_result};
+use crate::agent::{
+    SessionEnd, SessionSummary,
+    helpers::{detail, list, text},
 };
-
-pub(super) const PROGRAM: &str = "codex";
-
-/// How Codex says, in lower case, that its provider could not be reached or could not answer.
-const OUTAGES: &[&str] = &[
-    "stream disconnected",
-    "error sending request",
-    "connection failed",
-    "reading the server response",
-    "request timed out",
-    "high demand",
-    "at capacity",
-];
 
 /// The turn's last event, or why it failed. `error` events, such as reconnections, decide nothing.
 pub fn result(events: &[Value]) -> Option<Result<&Value, &str>> {
@@ -58,66 +41,20 @@ pub fn answer(events: &[Value]) -> &str {
         .map_or("", |item| text(&item["text"]))
 }
 
-fn error(message: &str) -> AgentError<'_> {
-    AgentError {
-        program: PROGRAM,
-        message,
-    }
-}
-
-/// The usage limit behind an error message, if that is its cause.
-pub fn limit(message: &str, now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
-    let is_limit = message.to_lowercase().contains("hit your usage limit");
-    is_limit.then(|| NodeTrouble {
-        until: stated_reset(message, now),
-        ..error(message).trouble(NodeTroubleKind::Limit)
-    })
-}
-
-pub fn is_out_of_credit(message: &str) -> bool {
-    let message = message.to_lowercase();
-    ["quota exceeded", "out of credits", "spend cap"]
-        .iter()
-        .any(|phrase| message.contains(phrase))
-}
-
-/// The HTTP status that an error message quotes.
-pub fn status(message: &str) -> Option<u64> {
-    let lower = message.to_lowercase();
-    let (_, rest) = lower.split_once("status")?;
-    let digits = rest.trim_start_matches([':', ' ']).get(..3)?;
-    digits.parse().ok()
-}
-
-fn failure(message: &str, now: DateTime<FixedOffset>) -> SessionEnd {
-    if let Some(trouble) = limit(message, now) {
-        return SessionEnd::Trouble(trouble);
-    }
-    let lower = message.to_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    error(message).classify(status(message), |kind| match kind {
-        NodeTroubleKind::LoggedOut => says(&["sign in again", "not logged in"]),
-        NodeTroubleKind::Limit => is_out_of_credit(message),
-        NodeTroubleKind::Refused => says(&[
-            "usage policy",
-            "invalid_prompt",
-            "content_filter",
-            "was flagged",
-        ]),
-        NodeTroubleKind::Unfit => says(&["upgrade to plus", "missing environment variable"]),
-        NodeTroubleKind::Outage => says(OUTAGES),
-        _ => false,
-    })
+/// Whether the model said or did something. Codex reports its own warnings as items too.
+fn is_from_the_model(event: &Value) -> bool {
+    event["item"].is_object() && event["item"]["type"] != "error"
 }
 
 pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
     let declined = items(events).filter(|item| item["status"] == "declined");
     SessionSummary {
         end: match result(events) {
-            None => SessionEnd::CutShort,
+            None => end_without_result(events),
             Some(Ok(_)) => SessionEnd::Finished,
-            Some(Err(message)) => failure(message, now),
+            Some(Err(message)) => end_with(message, now),
         },
+        has_acted: events.iter().any(is_from_the_model),
         session: events
             .iter()
             .find_map(|event| event["thread_id"].as_str())

@@ -1,11 +1,13 @@
 //! Codex, run as `codex exec`.
 
 mod arguments;
+mod errors;
 mod events;
 
 pub use self::{
     arguments::STREAMING,
-    events::{answer, is_out_of_credit, items, limit, result, status},
+    errors::{is_out_of_credit, limit, status},
+    events::{answer, items, result},
 };
 use self::{
     arguments::{DIRECTIONS, arguments},
@@ -14,7 +16,7 @@ use self::{
 use super::definition::{CostReport, Definition, EventReader};
 
 pub(super) const DEFINITION: Definition = Definition {
-    program: events::PROGRAM,
+    program: errors::PROGRAM,
     needs_command: false,
     key_variables: &["OPENAI_API_KEY", "CODEX_API_KEY"],
     arguments,

@@ -155,9 +155,11 @@ impl Cooldown {
         )
     }
 
-    /// Whether only a person can fix the trouble.
+    /// Whether the trouble can't be expected to pass without a person.
     pub fn needs_repair(&self) -> bool {
-        self.stops_checks() || self.kind == Some(NodeTroubleKind::LoggedOut)
+        use NodeTroubleKind::{LoggedOut, Unexplained};
+
+        self.stops_checks() || matches!(self.kind, Some(LoggedOut | Unexplained))
     }
 }
 

@@ -28,6 +28,8 @@ pub enum NodeTroubleKind {
     Unfit,
     /// The project's folder, repository or check can't be used there. Other projects may be fine.
     Checkout,
+    /// The agent failed before it had done anything, for a reason that is not recognised.
+    Unexplained,
 }
 
 impl NodeTrouble {

@@ -1,5 +1,6 @@
 //! Starting, scheduling and ending work.
 
+mod agent_ends;
 mod agents;
 mod claims;
 mod daemon;

@@ -7,7 +7,7 @@ use crate::{
     flows::subflow,
     support::{
         NO_JUDGE, Workspace,
-        agent::{claude, finishing},
+        agent::{claude, finishing, working_for_ever},
         assert_has, column, node, wait_until,
     },
 };
@@ -156,7 +156,7 @@ fn a_run_that_stops_at_its_allowance_spends_no_attempt_until_that_keeps_happenin
 #[test]
 fn a_run_that_is_killed_before_it_states_its_cost_is_charged_its_allowance() {
     let more = "timeout = '1s'\ndaily_usd = 2\n[retry]\nbackoff = '0s'\n";
-    let workspace = Workspace::with_claude(&backlog(1), "sleep 600", more);
+    let workspace = Workspace::with_claude(&backlog(1), &working_for_ever(), more);
     workspace.once();
     assert_eq!(workspace.runs().len(), 1);
     assert_has(workspace.reason("T001"), "$2.00 is used up");
@@ -166,7 +166,7 @@ fn a_run_that_is_killed_before_it_states_its_cost_is_charged_its_allowance() {
 fn a_killed_run_is_charged_no_more_than_the_users_own_limit_for_a_run() {
     let more = "timeout = '1s'\ndaily_usd = 20\nagent_args = ['--max-budget-usd', '1']\n[retry]\n\
                 backoff = '0s'\nattempts = 2\n";
-    let workspace = Workspace::with_claude(&backlog(1), "sleep 600", more);
+    let workspace = Workspace::with_claude(&backlog(1), &working_for_ever(), more);
     workspace.once();
     assert_eq!(workspace.runs().len(), 2);
 }

@@ -163,7 +163,7 @@ fn variants_that_the_fixture_lacks_keep_their_spelling_too() {
         ),
         (
             assert_read_as::<NodeTroubleKind>,
-            r#""logged_out" "refused" "outage" "unfit" "checkout""#,
+            r#""logged_out" "refused" "outage" "unfit" "checkout" "unexplained""#,
         ),
         (
             assert_read_as::<Verdict>,

@@ -26,6 +26,12 @@ pub fn claude(result: Value) -> String {
     ])
 }
 
+/// A stand-in's script that begins its work, and never ends.
+pub fn working_for_ever() -> String {
+    let text = json!({"type": "text", "text": "Looking."});
+    replay(&[json!({"type": "assistant", "message": {"content": [text]}})]) + "sleep 600"
+}
+
 /// A stand-in's script that runs `work`, reports that it is done, and costs 25 cents.
 pub fn finishing(work: &str) -> String {
     let report = r#"echo '{"outcome": "done", "summary": "Did it."}' >"$AUTOPILOT_RESULT""#;
