@@ -30,9 +30,10 @@ pub(super) enum CostReport {
         /// Finds the limit that the user's `agent_args` set, if they set one.
         users_limit: fn(&[String]) -> Option<f64>,
     },
-    /// It may state its cost in the result file, and can't be given an allowance.
-    InResultFile,
-    Never,
+    /// It may state its cost, in its events or its result file, and can't be given an allowance.
+    Stated,
+    /// It counts its tokens, whose prices the config must give. It can't be given an allowance.
+    Tokens,
 }
 
 pub(super) struct EventReader {

@@ -20,6 +20,7 @@ mod session;
 #[cfg(test)]
 mod tests;
 pub mod wording;
+mod tokens;
 
 use chrono::{DateTime, FixedOffset};
 use definition::{CostReport, Definition};
@@ -28,6 +29,7 @@ pub use reset::stated_reset;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use session::{SessionEnd, SessionSummary};
+pub use tokens::{Prices, Tokens};
 
 use crate::model::text::last_line;
 
@@ -75,12 +77,9 @@ impl Agent {
         self.definition().key_variables
     }
 
-    /// Whether we can learn what its runs cost, as a budget in dollars requires.
-    pub fn reports_cost(self) -> bool {
-        match self.definition().cost {
-            CostReport::WithAllowance { .. } | CostReport::InResultFile => true,
-            CostReport::Never => false,
-        }
+    /// Whether it counts its tokens and states no cost, so that a budget in dollars needs prices.
+    pub fn needs_prices(self) -> bool {
+        matches!(self.definition().cost, CostReport::Tokens)
     }
 
     /// Whether it can be told the most that one run may spend.

@@ -8,6 +8,6 @@ pub(super) const DEFINITION: Definition = Definition {
     key_variables: &[],
     arguments: |_permissions, extra| extra.to_vec(),
     directions_to_the_work: None,
-    cost: CostReport::InResultFile,
+    cost: CostReport::Stated,
     events: None,
 };

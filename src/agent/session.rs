@@ -1,5 +1,6 @@
 //! What an agent's events say of its session, in terms that are the same for all agents.
 
+use super::tokens::Tokens;
 use crate::model::NodeTrouble;
 
 /// What an agent's events say of its session.
@@ -12,6 +13,8 @@ pub struct SessionSummary {
     /// The id to resume it by.
     pub session: Option<String>,
     pub cost_usd: Option<f64>,
+    /// Given by an agent whose `CostReport` is `Tokens`, if it got as far as counting them.
+    pub tokens: Option<Tokens>,
     /// The agent's last message.
     pub answer: String,
     /// What the agent tried to ask a person.

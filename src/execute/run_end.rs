@@ -4,6 +4,7 @@ use super::{node_status::note_health, step_inputs};
 use crate::{
     agent::Agent,
     clock,
+    config::Node,
     flow::{self, ContractCheck, RunContext, RunHistory},
     model::{
         Branch, Event, EventKind, Job, Output, Run, RunArtifacts, RunEnd, RunId, RunKind,
@@ -25,6 +26,8 @@ pub struct EndedRun<'a> {
     pub run: RunId,
     pub node: &'a str,
     pub kind: RunKind,
+    /// The dollars that were set aside for it.
+    pub allowance: Option<f64>,
     /// The earlier runs of its job.
     pub earlier: &'a [Run],
 }
@@ -73,6 +76,8 @@ pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -
     };
     let mut end = flow::interpret(ended.kind, artifacts.clone());
     flow::attribute_failure(&mut end, &artifacts, &context);
+    let prices = session.config().node(ended.node).and_then(Node::prices);
+    flow::charge(&mut end, &artifacts.exit, &context, prices, ended.allowance);
     follow_moves_during(session, ended.run, ended.node, &mut end);
     for path in folder.outputs().files {
         let is_listed = end
@@ -122,6 +127,7 @@ pub fn record_end(tx: &mut Tx, id: RunId, artifacts: &RunArtifacts) -> Result<()
         run: id,
         node: &run.node,
         kind: run.kind,
+        allowance: run.params.allowance,
         earlier: job.map_or(&[][..], |job| &job.runs),
     };
     let mut end = conclude(tx, &ended, artifacts);

@@ -33,11 +33,10 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
     };
     let index = start.task;
     let next = &start.next;
-    let allowance = start
-        .params
-        .allowance
-        .zip(node.agent)
-        .map(|(allowance, agent)| agent.usable(allowance, &node.agent_args));
+    let allowance = start.params.allowance.map(|allowance| match node.agent {
+        Some(agent) => agent.usable(allowance, &node.agent_args),
+        None => allowance,
+    });
     let params = RunParams {
         allowance,
         ..start.params.clone()

@@ -41,7 +41,6 @@ fn complete_report(end: &mut RunEnd, context: &RunContext) {
     }
     if let Some(summary) = &context.session_summary {
         report.session = summary.session.as_deref().map(|id| excerpt(id, 100));
-        report.cost_usd = summary.cost_usd.or(report.cost_usd);
         if let Some(text) = denials(summary) {
             report.outputs.push(Output::Note { text });
         }

@@ -4,6 +4,7 @@
 
 mod attribution;
 mod catalog;
+mod charge;
 mod check_result;
 mod contract;
 mod contract_check;
@@ -28,6 +29,7 @@ mod validate;
 
 pub use attribution::attribute_failure;
 pub use catalog::Catalog;
+pub use charge::charge;
 pub use check_result::check_result;
 pub use contract::{Contract, REPORT, StepKind, TASK};
 pub use contract_check::ContractCheck;

@@ -2,15 +2,11 @@
 
 use chrono::{DateTime, FixedOffset};
 
-use super::{Limits, NodePolicy, Planner, Policy, RowAction, hold, hours::closed_until, wait};
+use super::{Limits, Planner, Policy, RowAction, hold, hours::closed_until, money::{Budget, Need}, wait};
 use crate::model::{
     Cooldown, CooldownScope, NodeIx, RunOrigin, Snapshot, Spent, Time,
     text::{counted, mentions},
 };
-
-/// A run that is cut short has little to show for its money, so a small budget is shared by fewer
-/// runs at a time.
-const LEAST_SHARE_USD: f64 = 5.0;
 
 /// What a run would ask of a node.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,12 +20,6 @@ pub(super) struct SlotDemand<'a> {
     pub project: Option<&'a str>,
     /// Its step, if a flow declares that with a command of its own.
     pub step: Option<&'a str>,
-}
-
-impl SlotDemand<'_> {
-    fn is_metered_on(self, node: &NodePolicy) -> bool {
-        node.is_metered && !self.is_check && self.step.is_none()
-    }
 }
 
 /// Why a node can't take a run.
@@ -59,10 +49,7 @@ impl Unavailable<'_> {
 struct Load {
     busy: usize,
     spent: Spent,
-    /// The allowances of the runs in flight.
-    set_aside: f64,
-    /// How many runs with an allowance it could have at once.
-    metered_slots: usize,
+    budget: Option<Budget>,
     closed_until: Option<Time>,
 }
 
@@ -70,13 +57,19 @@ struct Load {
 pub(super) struct Capacity {
     nodes: Vec<Load>,
     all: Load,
+    /// The money that a run of each node's worker needs.
+    needs: Vec<Option<Need>>,
 }
 
 impl Capacity {
     pub fn new(snapshot: &Snapshot, policy: &Policy, now: DateTime<FixedOffset>) -> Self {
+        let nodes = policy.nodes.iter();
+        let needs: Vec<_> = nodes
+            .map(|node| Need::of(node, snapshot.spent.get(&node.name)))
+            .collect();
         let load = |limits: &Limits, name: Option<&String>| {
             let counts = |node: &String| name.is_none_or(|name| name == node);
-            let spent = snapshot
+            let spent: Spent = snapshot
                 .spent
                 .iter()
                 .filter(|(node, _)| counts(node))
@@ -89,16 +82,21 @@ impl Capacity {
                     .flat_map(|job| job.live_runs())
                     .filter(|run| counts(&run.node))
             };
-            let metered = policy
-                .nodes
-                .iter()
-                .filter(|node| node.is_metered && counts(&node.name));
+            let budget = limits.usd.map(|most| {
+                let nodes = policy.nodes.iter().zip(&needs);
+                let paid = nodes.filter(|(node, need)| need.is_some() && counts(&node.name));
+                Budget {
+                    most,
+                    spent: spent.usd,
+                    set_aside: live().filter_map(|run| run.params.allowance).sum(),
+                    slots: paid.map(|(node, _)| node.slots).sum(),
+                }
+            });
             let opens = closed_until(&limits.hours, now.naive_local());
             Load {
                 busy: live().count(),
                 spent,
-                set_aside: live().filter_map(|run| run.params.allowance).sum(),
-                metered_slots: metered.map(|node| node.slots).sum(),
+                budget,
                 closed_until: opens.map(|opens| now.to_utc() + (opens - now.naive_local())),
             }
         };
@@ -110,7 +108,17 @@ impl Capacity {
         Self {
             nodes,
             all: load(&policy.limits, None),
+            needs,
         }
+    }
+
+    /// The budgets that a run would draw on, each with what the run needs.
+    fn budgets(&self, at: NodeIx, demand: SlotDemand) -> impl Iterator<Item = (Budget, Need)> {
+        let is_for_the_worker = !demand.is_check && demand.step.is_none();
+        let need = self.needs[at.0].filter(|_| is_for_the_worker);
+        [self.nodes[at.0].budget, self.all.budget]
+            .into_iter()
+            .filter_map(move |budget| budget.zip(need))
     }
 
     pub fn busy(&self, node: NodeIx) -> usize {
@@ -139,45 +147,21 @@ impl Load {
         }
         self.closed_until.map(Unavailable::Hours)
     }
-
-    /// One slot's share of the day's money, and what is neither spent nor set aside.
-    fn share_and_remainder(&self, limits: &Limits) -> Option<(f64, f64)> {
-        let most = limits.usd?;
-        Some((
-            (most / self.metered_slots as f64).max(LEAST_SHARE_USD),
-            most - self.spent.usd - self.set_aside,
-        ))
-    }
-
-    fn allowance(&self, limits: &Limits) -> Option<f64> {
-        self.share_and_remainder(limits)
-            .map(|(share, remainder)| share.min(remainder))
-    }
-
-    /// Whether a run would get so little now that it had better wait for what others give back.
-    fn is_short(&self, limits: &Limits) -> bool {
-        self.set_aside > 0.0
-            && self
-                .share_and_remainder(limits)
-                .is_some_and(|(share, remainder)| remainder < share / 2.0)
-    }
 }
 
 impl<'a> Planner<'a> {
     /// Counts a start, and gives the money that is set aside for it.
     pub(super) fn count_start(&mut self, at: NodeIx, demand: SlotDemand) -> Option<f64> {
-        let node = &self.policy.nodes[at];
-        let Capacity { nodes, all } = &mut self.capacity;
-        let allowance = if demand.is_metered_on(node) {
-            let on_node = nodes[at.0].allowance(&node.limits);
-            let overall = all.allowance(&self.policy.limits);
-            on_node.into_iter().chain(overall).reduce(f64::min)
-        } else {
-            None
-        };
+        let budgets = self.capacity.budgets(at, demand);
+        let allowance = budgets
+            .map(|(budget, need)| budget.allowance(need))
+            .reduce(f64::min);
+        let Capacity { nodes, all, .. } = &mut self.capacity;
         for load in [&mut nodes[at.0], all] {
             load.busy += 1;
-            load.set_aside += allowance.unwrap_or(0.0);
+            if let Some(budget) = &mut load.budget {
+ budget.set_aside += allowance.unwrap_or(0.0);
+}
             load.spent.runs += usize::from(!demand.is_check);
             load.spent.jobs += usize::from(!demand.is_check && !demand.has_begun);
         }
@@ -192,9 +176,9 @@ impl<'a> Planner<'a> {
         }
         let on_node = &self.capacity.nodes[at.0];
         let overall = &self.capacity.all;
-        let is_short_of_money = demand.is_metered_on(node)
-            && on_node.busy < node.slots
-            && (overall.is_short(&self.policy.limits) || on_node.is_short(&node.limits));
+        let mut budgets = self.capacity.budgets(at, demand);
+        let is_short_of_money =
+            on_node.busy < node.slots && budgets.any(|(budget, need)| budget.is_short(need));
         self.unavailable_by_cooldown(at, demand)
             .or_else(|| overall.unavailable(&self.policy.limits, demand))
             .or_else(|| on_node.unavailable(&node.limits, demand))

@@ -15,6 +15,7 @@ mod launch;
 mod locality;
 mod needs;
 mod placement;
+mod money;
 mod policy;
 mod queue;
 mod reopened;
@@ -43,7 +44,7 @@ pub use crate::model::{ProjectMatcher, project_of};
 pub use clearance::Reservation;
 pub use hours::Window;
 pub use needs::{Need, RedMainNeed, advice_after_cancelled, advice_on_dropped, red_main_needs};
-pub use policy::{Limits, MergePolicy, NodePolicy, Policy, Worktrees};
+pub use policy::{Limits, MergePolicy, Metering, NodePolicy, Policy, Worktrees};
 pub use queue::{
     CheckRequest, Exclusion, FinishedWork, QueuePlan, QueueUpdate, RedProject, Selection,
     describe_misfit, red_projects, select_for_merge,

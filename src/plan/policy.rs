@@ -59,12 +59,23 @@ pub struct NodePolicy {
     /// Nodes of one account share a usage limit.
     pub account: Option<String>,
     pub limits: Limits,
-    /// Its worker can be told how much it may spend.
-    pub is_metered: bool,
+    pub metering: Metering,
     /// Its work is claimed, not sent.
     pub is_pulled: bool,
     /// Present if it works in worktrees.
     pub worktrees: Option<Worktrees>,
+}
+
+/// How a node's runs are held to a budget in dollars.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Metering {
+    /// Its worker is told how much it may spend, and stops there.
+    Limited,
+    /// Its worker can't be stopped, so the money that a run is likely to cost is set aside.
+    #[default]
+    Estimated,
+    /// What its runs cost is never known.
+    Unknown,
 }
 
 /// Where a node's worktrees and branches are.

@@ -45,7 +45,7 @@ pub(super) fn of(config: &Config, panel: &Panel, mode: SessionMode) -> plan::Pol
             runs: None,
             usd: node.daily_usd,
         },
-        is_metered: node.agent.is_some_and(|agent| agent.takes_an_allowance()),
+        metering: metering(node),
         is_pulled: node.kind == crate::config::NodeKind::Pull,
         worktrees: node.worktree_site().map(|site| plan::Worktrees {
             site,
@@ -119,4 +119,14 @@ fn project_checks(config: &Config) -> impl Iterator<Item = (String, VerifyComman
         let command = command.into();
         Some((project.name.clone(), VerifyCommand { command, timeout }))
     })
+}
+
+fn metering(node: &crate::config::Node) -> plan::Metering {
+    if node.agent.is_some_and(|agent| agent.takes_an_allowance()) {
+        plan::Metering::Limited
+    } else if node.lacks_prices() {
+        plan::Metering::Unknown
+    } else {
+        plan::Metering::Estimated
+    }
 }

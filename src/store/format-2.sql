@@ -31,3 +31,8 @@ INSERT INTO settings SELECT 'has_unread_notes', 'true' WHERE EXISTS (SELECT 1 FR
 -- What standing rule each record states. A record of format 1 gets its row when a judge next reads it.
 -- `version` rises with each write, so that a reader can fetch only what has changed.
 CREATE TABLE rule_notes (version INTEGER PRIMARY KEY AUTOINCREMENT, record INTEGER NOT NULL UNIQUE, note TEXT NOT NULL);
+
+-- A run that is charged its allowance says so. Format 1 worked that out from how the run had failed.
+UPDATE runs SET run_end = json_set(run_end, '$.report.assumed_usd', terms ->> '$.allowance')
+WHERE run_end ->> '$.outcome.failed.code' IN ('deadline_exceeded', 'lost')
+    AND run_end ->> '$.report.cost_usd' IS NULL AND terms ->> '$.allowance' IS NOT NULL;

@@ -25,15 +25,15 @@ impl Store {
     }
 
     /// What each node's runs of one day have used. The day has an end because a clock that was
-    /// ahead may have dated some runs later. A run that was killed or lost before it could state
-    /// its cost is taken to have spent its allowance.
+    /// ahead may have dated some runs later.
     pub fn spent(&self, day: std::ops::Range<Time>) -> Result<BTreeMap<String, Spent>> {
         let sql = r#"SELECT node, count(DISTINCT job) FILTER (WHERE counts),
-                count(*) FILTER (WHERE counts), total(usd)
+                count(*) FILTER (WHERE counts), total(coalesce(stated, assumed)),
+                max(coalesce(stated, iif(is_done, 0.0, NULL))) FILTER (WHERE counts)
             FROM (SELECT node, job,
-                coalesce(run_end ->> '$.report.cost_usd',
-                    iif(run_end ->> '$.outcome.failed.code' IN ('deadline_exceeded', 'lost'),
-                        terms ->> '$.allowance', 0)) AS usd,
+                run_end ->> '$.report.cost_usd' AS stated,
+                run_end ->> '$.report.assumed_usd' AS assumed,
+                run_end ->> '$.outcome' = 'done' AS is_done,
                 kind != '"check"'
                     AND run_end -> '$.outcome.interrupted' IS NULL
                     AND run_end ->> '$.outcome' IS NOT 'never_started' AS counts
@@ -47,6 +47,7 @@ impl Store {
                     jobs: count(1)?,
                     runs: count(2)?,
                     usd: row.get(3)?,
+                    costliest_run: row.get(4)?,
                 },
             ))
         })?;

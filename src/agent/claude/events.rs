@@ -51,6 +51,7 @@ pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> Session
         cost_usd: result["total_cost_usd"]
             .as_f64()
             .filter(|&cost| cost >= 0.0),
+        tokens: None,
         answer: text(&result["result"]).to_owned(),
         questions: questions.collect(),
         denied: denied(result).collect(),

@@ -59,6 +59,7 @@ pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> Session
             .iter()
             .find_map(|event| event["thread_id"].as_str())
             .map(String::from),
+        tokens: super::cost::tokens(events),
         answer: answer(events).to_owned(),
         denied: declined
             .map(|item| detail(text(&item["command"])))

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod errors;
+mod cost;
 mod events;
 
 pub use self::{
@@ -21,7 +22,7 @@ pub(super) const DEFINITION: Definition = Definition {
     key_variables: &["OPENAI_API_KEY", "CODEX_API_KEY"],
     arguments,
     directions_to_the_work: Some(DIRECTIONS),
-    cost: CostReport::Never,
+    cost: CostReport::Tokens,
     events: Some(EventReader {
         summarize,
         transcribe,

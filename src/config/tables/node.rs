@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use crate::{
-    agent::Agent,
+    agent::{Agent, Prices},
     config::{
         Config, Project, Server, is_plain_name,
         secret::Variable,
@@ -71,6 +71,14 @@ pub struct Node {
     daily_jobs: Option<usize>,
     #[serde(default, deserialize_with = "values::dollars")]
     pub daily_usd: Option<f64>,
+    /// Dollars for a million tokens, for an agent that counts its tokens and states no cost.
+    #[serde(default, deserialize_with = "values::dollars")]
+    input_price: Option<f64>,
+    /// By default a tenth of `input_price`.
+    #[serde(default, deserialize_with = "values::dollars")]
+    cached_input_price: Option<f64>,
+    #[serde(default, deserialize_with = "values::dollars")]
+    output_price: Option<f64>,
     #[serde(default, deserialize_with = "values::strings")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub limit_patterns: Vec<String>,
@@ -193,6 +201,22 @@ impl Node {
         self.daily_jobs.or(self.agent.map(|_| AGENT_JOBS_A_DAY))
     }
 
+    pub fn prices(&self) -> Option<Prices> {
+        let (input, output) = self.input_price.zip(self.output_price)?;
+        // OpenAI and Google both charge a tenth for cached input.
+        let cached_input = self.cached_input_price.unwrap_or(input / 10.0);
+        Some(Prices {
+            input,
+            cached_input,
+            output,
+        })
+    }
+
+    /// Whether its agent's runs can't be counted in dollars, for want of prices.
+    pub fn lacks_prices(&self) -> bool {
+        self.agent.is_some_and(Agent::needs_prices) && self.prices().is_none()
+    }
+
     pub fn uses_worktrees(&self) -> bool {
         self.worktree.unwrap_or(self.agent.is_some())
     }
@@ -207,12 +231,6 @@ impl Node {
             if agent.needs_command() && self.command.is_none() {
                 return Err("this agent needs its `command`".into());
             }
-            if !agent.reports_cost() && self.daily_usd.is_some() {
-                let program = agent.program();
-                return Err(format!(
-                    "{program} reports no cost; limit it with `daily_jobs`"
-                ));
-            }
         } else if !self.agent_args.is_empty() {
             return Err("`agent_args` needs an `agent`; or put them in `command`".into());
         }
@@ -222,6 +240,22 @@ impl Node {
             .any(|phrase| phrase.trim().is_empty())
         {
             return Err("an empty phrase in `limit_patterns` would match every failure".into());
+        }
+        Ok(())
+    }
+
+    fn check_prices(&self) -> Result<(), &'static str> {
+        let prices = [self.input_price, self.cached_input_price, self.output_price];
+        let has_any_price = prices.iter().any(Option::is_some);
+        if has_any_price && !self.agent.is_some_and(Agent::needs_prices) {
+            return Err("prices are only for an agent that counts tokens and states no cost");
+        }
+        if has_any_price && self.prices().is_none() {
+            return Err("`input_price` and `output_price` go together; give both or no price");
+        }
+        if self.daily_usd.is_some() && self.lacks_prices() {
+            return Err("this agent states no cost, so `daily_usd` needs its `input_price` and \
+                        `output_price`; or limit it with `daily_jobs`");
         }
         Ok(())
     }
@@ -280,6 +314,7 @@ impl Node {
 
     pub(in crate::config) fn check(&self) -> Result<(), String> {
         self.check_keys()?;
+        self.check_prices()?;
         self.check_kind()?;
         if self.command.is_none() && self.kind != NodeKind::Pull {
             return Err("this node needs a `command` or an `agent`".into());

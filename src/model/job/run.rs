@@ -80,7 +80,7 @@ pub struct RunParams {
     /// When a person allowed this run of its step, if that was needed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step_approved: Option<Time>,
-    /// The dollars that were set aside for it, at which its agent stops.
+    /// The dollars that were set aside for it. An agent that can be told a limit stops there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowance: Option<f64>,
     /// Present if the job's branch is first brought up to date, with the main branch and this.
@@ -242,6 +242,9 @@ pub struct RunReport {
     pub outputs: Vec<Output>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
+    /// What the budgets count for a run that was cut off before it could state its cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assumed_usd: Option<f64>,
     /// The id by which an agent's session can be resumed on its node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,

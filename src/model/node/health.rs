@@ -25,6 +25,10 @@ pub struct Spent {
     /// Runs of the worker. Checks are free.
     pub runs: usize,
     pub usd: f64,
+    /// The most dollars that one run is known to have cost. A run that succeeded and stated no
+    /// cost was free.
+    #[serde(skip)]
+    pub costliest_run: Option<f64>,
 }
 
 impl std::iter::Sum for Spent {
@@ -33,6 +37,7 @@ impl std::iter::Sum for Spent {
             jobs: total.jobs + part.jobs,
             runs: total.runs + part.runs,
             usd: total.usd + part.usd,
+            costliest_run: [total.costliest_run, part.costliest_run].into_iter().flatten().reduce(f64::max),
         })
     }
 }

@@ -83,6 +83,8 @@ pub struct RunView {
     pub error: Option<FailureView>,
     pub outputs: Vec<Output>,
     pub cost_usd: Option<f64>,
+    /// What the budgets count for a run that was cut off before it could state its cost.
+    pub assumed_usd: Option<f64>,
     /// The id by which an agent's session can be resumed on its node.
     pub session: Option<String>,
     /// A check's or a review's counts, by axis.
@@ -147,6 +149,7 @@ impl From<Run> for RunView {
             error: error.map(FailureView::from),
             outputs: report.outputs,
             cost_usd: report.cost_usd,
+            assumed_usd: report.assumed_usd,
             session: report.session,
             counts: report.measured.counts,
             findings: report.measured.findings,

@@ -90,6 +90,7 @@ async fn smoke_run(
             run,
             node: &node.name,
             kind: RunKind::Work,
+            allowance: None,
             earlier: &[],
         },
         &ended.artifacts,

@@ -55,6 +55,7 @@ fn facts(run: &RunView) -> Markup {
             (fact("Started", when(run.started)))
             (fact(duration_label, took(run.started, run.ended)))
             @if let Some(cost) = run.cost_usd { (fact("Cost", dollars(cost))) }
+            @if let Some(cost) = run.assumed_usd { (fact("Assumed cost", dollars(cost))) }
             @for approval in &run.approvals {
                 (fact("Approved", html! { (word(approval.kind)) ", " (when(approval.at)) }))
             }
