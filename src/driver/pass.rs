@@ -102,6 +102,7 @@ impl Driver {
         hooks: &mut dyn Hooks,
     ) -> Result<(PassResult, Questions)> {
         let next_lease_end = self.prepare(tx)?;
+        self.background.inquiries.follow_privacy(tx.snapshot());
         if let Goal::Gate { tasks } = &self.goal {
             let demand = demand_for_gating(tasks);
             let questions = inquiry::ask_judges(tx, &demand, &mut self.background.inquiries)?;

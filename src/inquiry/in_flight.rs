@@ -2,8 +2,9 @@
 
 use foldhash::HashSet;
 
+use super::withdrawal::PrivacyWatch;
 use crate::{
-    model::{Digest, TaskKey, Time, Usage},
+    model::{Digest, Snapshot, TaskKey, Time, Usage},
     panel::PanelReply,
 };
 
@@ -48,6 +49,7 @@ pub struct InFlight {
     pub(super) questions: usize,
     pub(super) reserved_tokens: u64,
     pub(super) probes: HashSet<String>,
+    pub(super) privacy: PrivacyWatch,
     /// A rough count of the tokens for the sweeps that were due when the judges were last asked.
     pub tokens_due: u64,
     /// What the judges have used for the questions that they have answered.
@@ -63,6 +65,13 @@ impl InFlight {
 
     pub fn is_empty(&self) -> bool {
         self.questions == 0 && self.probes.is_empty()
+    }
+
+    /// Keeps the questions in flight from sending what has become private since they were asked.
+    pub fn follow_privacy(&mut self, snapshot: &Snapshot) {
+        if self.is_judging() {
+            self.privacy.observe(snapshot);
+        }
     }
 
     pub(super) fn add_question(&mut self, tasks: &[TaskKey], reserved_tokens: u64) {

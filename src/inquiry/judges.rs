@@ -1,7 +1,7 @@
 //! Asks the judges within the day's budget, and stores their answers and their failures.
 
 use foldhash::HashMap;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, FutureExt, ready};
 
 use super::{
     code::CodeInquiry,
@@ -83,6 +83,7 @@ pub fn ask_judges(
     // a new number if it returns.
     tx.store().delete_absent_records()?;
     merge_exam_results(tx)?;
+    in_flight.privacy.observe(tx.snapshot());
     let mut answers = Vec::new();
     for (question, reserved_tokens) in next.questions {
         let kind = if matches!(question, Question::Confirm(_)) {
@@ -92,11 +93,15 @@ pub fn ask_judges(
         };
         let tasks = question.tasks();
         let panel = tx.panel().clone();
-        let reply = async move { panel.ask(question).await };
+        let withdrawal = in_flight.privacy.withdrawal();
+        let reply = async move {
+            let may_send = || ready(!withdrawal.has_happened()).boxed();
+            panel.ask(question, &may_send).await
+        };
         answers.push(track(tx, kind, tasks, reserved_tokens, reply, in_flight));
     }
     for (question, reserved_tokens) in about_code {
-        if let Some(inquiry) = CodeInquiry::new(tx, question) {
+        if let Some(inquiry) = CodeInquiry::new(tx, question, in_flight.privacy.withdrawal()) {
             let tasks = inquiry.tasks();
             let kind = QuestionKind::Code;
             let reply = inquiry.answer();
@@ -144,13 +149,19 @@ fn track(
 ) -> BoxFuture<'static, Answer> {
     let asked_at = session.now();
     in_flight.add_question(&tasks, reserved_tokens);
+    let withdrawal = in_flight.privacy.withdrawal();
     Box::pin(async move {
+        let mut reply = reply.await;
+        // A withdrawal is no failure, so the tasks are asked about again at once.
+        if withdrawal.has_happened() {
+            reply.failure = None;
+        }
         Answer::Question(QuestionResult {
             kind,
             tasks,
             reserved_tokens,
             asked_at,
-            reply: reply.await,
+            reply,
         })
     })
 }

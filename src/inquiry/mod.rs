@@ -5,6 +5,7 @@ mod exams;
 mod in_flight;
 mod judges;
 mod probes;
+mod withdrawal;
 
 pub use self::{
     exams::{examine_judges, merge_exam_results},

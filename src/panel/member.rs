@@ -212,11 +212,11 @@ impl PanelMember {
         &self,
         prompt: &Prompt,
         check: Check<'_>,
-        may_send: Option<MaySend<'_>>,
+        may_send: MaySend<'_>,
         usage: &mut Usage,
     ) -> Result<String, JudgeFailure> {
         self.ensure_ready(usage).await?;
-        let reply = self.judge.ask_if(prompt, may_send).await;
+        let reply = self.judge.ask_if(prompt, Some(may_send)).await;
         *usage += reply.usage;
         let text = match reply.text {
             Ok(text) => text,

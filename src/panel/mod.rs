@@ -154,19 +154,26 @@ impl Panel {
         backoffs?.into_iter().min_by_key(|backoff| backoff.until)
     }
 
-    pub async fn ask(&self, question: Question) -> PanelReply {
+    pub async fn ask(&self, question: Question, may_send: MaySend<'_>) -> PanelReply {
         let mut reply = PanelReply::default();
         reply.answered = match question {
             Question::Moot(answered) => answered,
-            Question::Sweep(sweep) => self.sweep(&sweep, &mut reply).await,
-            Question::Confirm(confirmation) => self.confirm(&confirmation, &mut reply).await,
+            Question::Sweep(sweep) => self.sweep(&sweep, may_send, &mut reply).await,
+            Question::Confirm(confirmation) => {
+                self.confirm(&confirmation, may_send, &mut reply).await
+            }
         };
         reply
     }
 
     /// Sends all the prompts of a sweep at once. Their costs, failures and rule notes go into
     /// `total`.
-    async fn sweep(&self, sweep: &Sweep, total: &mut PanelReply) -> Vec<TaskAnswer> {
+    async fn sweep(
+        &self,
+        sweep: &Sweep,
+        may_send: MaySend<'_>,
+        total: &mut PanelReply,
+    ) -> Vec<TaskAnswer> {
         let sweepers: Vec<_> = self.in_role(Role::Sweep).collect();
         let prompts = sweep.prompts();
         let checks: Vec<_> = (0..prompts.len())
@@ -175,7 +182,7 @@ impl Panel {
         let calls = prompts
             .iter()
             .zip(&checks)
-            .map(|(prompt, check)| first_answer(&sweepers, prompt, check, None));
+            .map(|(prompt, check)| first_answer(&sweepers, prompt, check, may_send));
 
         let mut replies = Vec::new();
         for result in join_all(calls).await {
@@ -190,6 +197,7 @@ impl Panel {
     async fn confirm(
         &self,
         confirmation: &Confirmation,
+        may_send: MaySend<'_>,
         total: &mut PanelReply,
     ) -> Vec<TaskAnswer> {
         let check = |reply: &str| confirmation.check(reply);
@@ -197,7 +205,7 @@ impl Panel {
         let voters = self.fallbacks_by_voter();
         let calls = voters
             .iter()
-            .map(|fallbacks| first_answer(fallbacks, prompt, &check, None));
+            .map(|fallbacks| first_answer(fallbacks, prompt, &check, may_send));
 
         let mut replies = Vec::new();
         for result in join_all(calls).await {
@@ -231,7 +239,7 @@ impl Panel {
         total: &mut PanelReply,
     ) -> Option<ConfirmReply> {
         let fallbacks = &self.fallbacks_by_voter()[voter];
-        total.add(first_answer(fallbacks, prompt, check, Some(may_send)).await)
+        total.add(first_answer(fallbacks, prompt, check, may_send).await)
     }
 }
 
@@ -240,7 +248,7 @@ async fn first_answer(
     fallbacks: &[&PanelMember],
     prompt: &Prompt,
     check: Check<'_>,
-    may_send: Option<MaySend<'_>>,
+    may_send: MaySend<'_>,
 ) -> PromptResult {
     let mut usage = Usage::default();
     let mut failures = Vec::new();

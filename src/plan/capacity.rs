@@ -2,7 +2,12 @@
 
 use chrono::{DateTime, FixedOffset};
 
-use super::{Limits, Planner, Policy, RowAction, hold, hours::closed_until, money::{Budget, Need}, wait};
+use super::{
+    Limits, Planner, Policy, RowAction, hold,
+    hours::closed_until,
+    money::{Budget, Need},
+    wait,
+};
 use crate::model::{
     Cooldown, CooldownScope, NodeIx, RunOrigin, Snapshot, Spent, Time,
     text::{counted, mentions},
@@ -160,8 +165,8 @@ impl<'a> Planner<'a> {
         for load in [&mut nodes[at.0], all] {
             load.busy += 1;
             if let Some(budget) = &mut load.budget {
- budget.set_aside += allowance.unwrap_or(0.0);
-}
+                budget.set_aside += allowance.unwrap_or(0.0);
+            }
             load.spent.runs += usize::from(!demand.is_check);
             load.spent.jobs += usize::from(!demand.is_check && !demand.has_begun);
         }

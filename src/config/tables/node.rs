@@ -254,8 +254,10 @@ impl Node {
             return Err("`input_price` and `output_price` go together; give both or no price");
         }
         if self.daily_usd.is_some() && self.lacks_prices() {
-            return Err("this agent states no cost, so `daily_usd` needs its `input_price` and \
-                        `output_price`; or limit it with `daily_jobs`");
+            return Err(
+                "this agent states no cost, so `daily_usd` needs its `input_price` and \
+                        `output_price`; or limit it with `daily_jobs`",
+            );
         }
         Ok(())
     }

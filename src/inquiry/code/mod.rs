@@ -16,6 +16,7 @@ use self::{
     permission::{Interruption, Permission},
     source::Source,
 };
+use super::withdrawal::Withdrawal;
 use crate::{
     gate::{
         ConfirmReply, TaskAnswer,
@@ -35,12 +36,13 @@ pub(super) struct CodeInquiry {
     question: CodeQuestion,
     source: Source,
     permission: Permission,
+    withdrawal: Withdrawal,
     ages: TaskAges,
     panel: Panel,
 }
 
 impl CodeInquiry {
-    pub fn new(session: &Session, question: CodeQuestion) -> Option<Self> {
+    pub fn new(session: &Session, question: CodeQuestion, withdrawal: Withdrawal) -> Option<Self> {
         let history = session.observer().history();
         let paths = session.paths();
         let source = Source {
@@ -53,6 +55,7 @@ impl CodeInquiry {
         Some(Self {
             ages: TaskAges::of(session, entries),
             permission: Permission::new(session, &question.project, &source.code)?,
+            withdrawal,
             question,
             source,
             panel: session.panel().clone(),
@@ -74,8 +77,8 @@ impl CodeInquiry {
                     cause: FORBIDDEN.into(),
                     outage_until: None,
                 }),
-                // The next pass asks again, without that file.
-                Interruption::FileHidden => None,
+                // The next pass asks again, without what is now hidden.
+                Interruption::Hidden => None,
             };
             let unanswered = self.tasks().into_iter().map(|task| TaskAnswer {
                 task,
@@ -183,6 +186,9 @@ impl CodeInquiry {
             async {
                 if let Err(reason) = self.permission.check(library).await {
                     interruption.get_or_init(|| reason);
+                }
+                if self.withdrawal.has_happened() {
+                    interruption.get_or_init(|| Interruption::Hidden);
                 }
                 interruption.get().is_none()
             }

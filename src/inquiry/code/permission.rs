@@ -20,8 +20,8 @@ pub(super) enum Interruption {
     Git(git::Error),
     /// The config no longer lets these judges read the code.
     Forbidden,
-    /// One of its files may no longer be shown.
-    FileHidden,
+    /// One of its files or tasks may no longer be shown.
+    Hidden,
 }
 
 impl From<git::Error> for Interruption {
@@ -94,7 +94,7 @@ impl Permission {
         let hidden = self.hidden_files(&library.commit).await?;
         self.check_setting().await?;
         if hidden.iter().any(|path| library.id_of(path).is_some()) {
-            return Err(Interruption::FileHidden);
+            return Err(Interruption::Hidden);
         }
         Ok(())
     }

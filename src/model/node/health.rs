@@ -37,7 +37,10 @@ impl std::iter::Sum for Spent {
             jobs: total.jobs + part.jobs,
             runs: total.runs + part.runs,
             usd: total.usd + part.usd,
-            costliest_run: [total.costliest_run, part.costliest_run].into_iter().flatten().reduce(f64::max),
+            costliest_run: [total.costliest_run, part.costliest_run]
+                .into_iter()
+                .flatten()
+                .reduce(f64::max),
         })
     }
 }

@@ -151,6 +151,10 @@ impl Records {
             .map_or(0, |numbered| numbered.number)
     }
 
+    pub fn private_numbers(&self) -> &[RecordNumber] {
+        &self.private
+    }
+
     /// Counts what a judge that has read up to `through` has been shown, for a task that was
     /// `opened` on that day.
     pub fn coverage(&self, through: RecordNumber, opened: Option<NaiveDate>) -> Coverage {

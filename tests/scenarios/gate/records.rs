@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{
     NO_JUDGE, Workspace, assert_has,
     judge::{Prompt, StandIn},
-    node,
+    node, wait_until,
 };
 
 const HEROKU: &str = "- [ ] T001 Shrink the Heroku slug\n";
@@ -119,6 +119,36 @@ fn a_private_note_reaches_no_judge() {
     );
     assert_eq!(workspace.scan(), ["T001 fresh dispatch"]);
     assert!(judge.take().iter().all(|asked| asked.records.is_empty()));
+}
+
+#[test]
+fn what_becomes_private_while_a_question_is_open_does_not_reach_the_fallback() {
+    for (old, new, secret) in [
+        ("Heroku slug", "Heroku slug #private", "slug"),
+        ("**Legal**", "**Legal** #private", "lawsuit"),
+    ] {
+        let (release, released) = std::sync::mpsc::channel::<()>();
+        let failing = StandIn::tampering(&[], move |_, _| {
+            let _ = released.recv();
+            "not JSON".into()
+        });
+        let fallback = StandIn::new(&[]);
+        let tasks = format!("{HEROKU}- [ ] T002 Paint\n\n**Legal**\n- We settled the lawsuit\n");
+        let config = format!("{}name = 'first'\n{}", failing.config(), fallback.config());
+        let workspace = Workspace::new(&tasks, &(config + &node(2, "")));
+        let daemon = workspace.daemon();
+        wait_until("the first judge is asked", || failing.calls() > 0);
+
+        // The daemon logs the bad date, which shows that it has read the edit.
+        let edited = tasks.replace(old, new) + "\n- [ ] T003 Sand not-before:whenever\n";
+        workspace.write("tasks.md", edited);
+        daemon.wait_for("whenever");
+        drop(release);
+        workspace.wait_for_line("[x] T002");
+        let prompts = fallback.take();
+        assert!(!prompts.is_empty());
+        assert!(prompts.iter().all(|prompt| !prompt.text.contains(secret)));
+    }
 }
 
 #[test]
