@@ -19,8 +19,8 @@ mod reset;
 mod session;
 #[cfg(test)]
 mod tests;
-pub mod wording;
 mod tokens;
+pub mod wording;
 
 use chrono::{DateTime, FixedOffset};
 use definition::{CostReport, Definition};

@@ -1,8 +1,8 @@
 //! Codex, run as `codex exec`.
 
 mod arguments;
-mod errors;
 mod cost;
+mod errors;
 mod events;
 
 pub use self::{

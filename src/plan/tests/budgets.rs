@@ -198,6 +198,45 @@ fn the_allowances_of_the_runs_in_flight_stay_within_the_days_money() {
 }
 
 #[test]
+fn a_worker_that_takes_no_limit_has_its_likely_cost_set_aside() {
+    let fixture = "
+        tasks 4
+        node here slots=4 daily_usd=10
+        spent here usd=4 costliest=2.5
+        judged all
+    ";
+    assert_snapshot!(check(fixture), @"
+    T-1, T-2 fresh, dispatch: next to start, on here
+    T-3, T-4 fresh, dispatch: ready, and waiting for a free slot
+    => start T-1 on here: work, with $2.50
+    => start T-2 on here: work, with $2.50
+    queue: T-1..T-4
+    ");
+}
+
+#[test]
+fn a_share_leaves_room_for_other_paid_nodes_but_not_for_free_ones() {
+    let fixture = "
+        tasks 3
+        set daily_usd=30
+        node claude metered
+        node paid
+        node free
+        spent free costliest=0
+        judged all
+    ";
+    assert_snapshot!(check(fixture), @"
+    T-1 fresh, dispatch: next to start, on claude
+    T-2 fresh, dispatch: next to start, on paid
+    T-3 fresh, dispatch: next to start, on free
+    => start T-1 on claude: work, with $15.00
+    => start T-2 on paid: work, with $5.00
+    => start T-3 on free: work
+    queue: T-1, T-2, T-3
+    ");
+}
+
+#[test]
 fn a_usage_limit_stops_every_node_of_the_account() {
     let fixture = "
         tasks 1

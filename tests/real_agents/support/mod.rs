@@ -9,7 +9,7 @@ mod streams;
 pub use self::{
     call::{Api, Call},
     model::Model,
-    reply::{Reply, Step, Usage, done, report, shell, write},
+    reply::{Reply, Step, Usage, done, read, report, shell, write},
     rig::{Rig, TASK, VERIFY},
 };
 

@@ -15,7 +15,7 @@ use super::{
     reply::{Reply, Usage},
     streams::events,
 };
-use crate::scenarios::serve;
+use crate::scenarios::{serve, wait_until};
 
 type Script = Box<dyn FnMut(&Call) -> Reply + Send>;
 
@@ -65,6 +65,13 @@ impl Model {
     /// The calls so far, oldest first.
     pub fn calls(&self) -> Vec<Call> {
         self.state.lock().unwrap().calls.clone()
+    }
+
+    /// Waits for a call that comes after this many uses of tools.
+    pub fn wait_for_step(&self, uses: usize) {
+        wait_until(&format!("the agent has used {uses} tools"), || {
+            self.calls().iter().any(|call| call.results.len() == uses)
+        });
     }
 
     /// What each tool told the model in the last session that used any.

@@ -35,7 +35,9 @@ pub struct Usage {
 pub enum Step {
     /// Runs a command with the agent's shell tool.
     Shell(String),
-    /// Writes a new file with the agent's file tool.
+    /// Reads a file, as some agents must before they may replace it.
+    Read(String),
+    /// Writes a whole file with the agent's file tool.
     Write {
         path: String,
         text: String,
@@ -45,6 +47,10 @@ pub enum Step {
 
 pub fn shell(command: &str) -> Step {
     Step::Shell(command.into())
+}
+
+pub fn read(path: &str) -> Step {
+    Step::Read(path.into())
 }
 
 pub fn write(path: &str, text: &str) -> Step {
@@ -76,6 +82,7 @@ impl Call {
         match step.filter(|_| !self.tools.is_empty()) {
             None => Reply::Say("Finished.".into()),
             Some(Step::Shell(command)) => self.api.run_command(&fill(command)),
+            Some(Step::Read(path)) => self.api.read_file(&fill(path)),
             Some(Step::Write { path, text }) => self.api.write_file(&fill(path), &fill(text)),
             Some(Step::Reply(reply)) => reply.clone(),
         }
@@ -94,6 +101,15 @@ impl Api {
                 let input = json!({"cmd": command, "yield_time_ms": 120_000});
                 codex_script("exec_command", &input)
             }
+        }
+    }
+
+    fn read_file(self, path: &str) -> Reply {
+        match self {
+            Self::Messages => Reply::Use("Read".into(), json!({"file_path": path})),
+            Self::Chat => Reply::Use("read".into(), json!({"filePath": path})),
+            Self::Gemini => Reply::Use("read_file".into(), json!({"file_path": path})),
+            Self::Responses => self.run_command(&format!("cat '{path}'")),
         }
     }
 

@@ -5,6 +5,7 @@ mod agents;
 mod claims;
 mod daemon;
 mod environment;
+mod money;
 mod overnight;
 pub mod running;
 mod scheduling;

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// A list of this many open tasks.
-fn backlog(count: usize) -> String {
+pub fn backlog(count: usize) -> String {
     (1..=count)
         .map(|number| format!("- [ ] T{number:03} Task {number}\n"))
         .collect()
@@ -94,92 +94,6 @@ fn an_agent_takes_ten_jobs_a_day_however_often_it_restarts_unless_a_person_asks(
     );
     workspace.run(&["dispatch", "T013"]);
     assert_has(workspace.line("T013"), "[x]");
-}
-
-#[test]
-fn nothing_outweighs_a_money_budget_and_retries_count_as_runs() {
-    let workspace =
-        Workspace::with_claude(&backlog(4), &finishing(""), "[dispatch]\ndaily_usd = 0.5\n");
-    workspace.once();
-    assert!(!workspace.output(&["dispatch", "T004"]).status.success());
-    assert_eq!(workspace.started(), ["T001", "T002"]);
-    assert_has(workspace.reason("T003"), "$0.50");
-
-    let workspace = unjudged(
-        &backlog(1),
-        1,
-        "exit 1",
-        "[retry]\nbackoff = '0s'\n[dispatch]\ndaily_runs = 2\n",
-    );
-    workspace.once();
-    workspace.once();
-    assert_eq!(workspace.started().len(), 2);
-}
-
-/// Notes the last argument, which is the agent's allowance.
-const NOTE_ALLOWANCE: &str = r#"for last; do :; done; echo $last >>"$HOME/allowances""#;
-
-#[test]
-fn the_allowances_of_the_runs_in_flight_stay_within_the_days_money() {
-    let work = finishing(&format!(
-        "{NOTE_ALLOWANCE}; until [ -e released ]; do sleep 0.05; done"
-    ));
-    let workspace = Workspace::with_claude(&backlog(4), &work, "slots = 4\ndaily_usd = 13\n");
-    let _daemon = workspace.daemon();
-    let allowances = || {
-        workspace
-            .read("../home/allowances")
-            .lines()
-            .map(|line| line.parse().unwrap())
-            .collect::<Vec<f64>>()
-    };
-    wait_until("three have begun", || allowances().len() == 3);
-    assert_eq!(allowances().iter().sum::<f64>(), 13.0);
-    assert_has(workspace.reason("T004"), "set aside for the runs in flight");
-    workspace.release();
-    workspace.wait_for_line("[x] T004");
-}
-
-#[test]
-fn a_run_that_stops_at_its_allowance_spends_no_attempt_until_that_keeps_happening() {
-    let stopped =
-        claude(json!({"subtype": "error_max_budget_usd", "is_error": true, "total_cost_usd": 5.0}));
-    let more = "slots = 4\n[dispatch]\ndaily_usd = 12\n[retry]\nattempts = 1\n";
-    let script = format!("{NOTE_ALLOWANCE}; echo half >>work\n{stopped}exit 1");
-    let workspace = Workspace::with_claude(&backlog(1), &script, more).in_git();
-    workspace.once();
-    assert_eq!(workspace.read("../home/allowances"), "5.00\n5.00\n2.00\n");
-    assert_has(workspace.prompt("r2"), "The last run was interrupted");
-    assert_has(workspace.line("[?] T001"), "ran out of money 3 times");
-}
-
-#[test]
-fn a_run_that_is_killed_before_it_states_its_cost_is_charged_its_allowance() {
-    let more = "timeout = '1s'\ndaily_usd = 2\n[retry]\nbackoff = '0s'\n";
-    let workspace = Workspace::with_claude(&backlog(1), &working_for_ever(), more);
-    workspace.once();
-    assert_eq!(workspace.runs().len(), 1);
-    assert_has(workspace.reason("T001"), "$2.00 is used up");
-}
-
-#[test]
-fn a_killed_run_is_charged_no_more_than_the_users_own_limit_for_a_run() {
-    let more = "timeout = '1s'\ndaily_usd = 20\nagent_args = ['--max-budget-usd', '1']\n[retry]\n\
-                backoff = '0s'\nattempts = 2\n";
-    let workspace = Workspace::with_claude(&backlog(1), &working_for_ever(), more);
-    workspace.once();
-    assert_eq!(workspace.runs().len(), 2);
-}
-
-#[test]
-fn an_answer_lets_a_job_that_ran_out_of_money_stop_as_often_again() {
-    let stopped =
-        claude(json!({"subtype": "error_max_budget_usd", "is_error": true, "total_cost_usd": 1.0}));
-    let workspace = Workspace::with_claude(&backlog(1), &format!("{stopped}exit 1"), "");
-    workspace.once();
-    workspace.run(&["answer", "T001", "Go on"]);
-    workspace.once();
-    assert_eq!(workspace.started().len(), 6);
 }
 
 #[test]
