@@ -29,6 +29,8 @@ pub(super) enum CostReport {
     WithAllowance {
         /// Finds the limit that the user's `agent_args` set, if they set one.
         users_limit: fn(&[String]) -> Option<f64>,
+        /// It states its cost when SIGINT stops it, but not when SIGTERM does.
+        needs_sigint: bool,
     },
     /// It may state its cost, in its events or its result file, and can't be given an allowance.
     Stated,

@@ -87,9 +87,20 @@ impl Agent {
         matches!(self.definition().cost, CostReport::WithAllowance { .. })
     }
 
+    /// Whether it must be stopped with SIGINT if we are to learn what it had spent.
+    pub fn needs_sigint(self) -> bool {
+        matches!(
+            self.definition().cost,
+            CostReport::WithAllowance {
+                needs_sigint: true,
+                ..
+            }
+        )
+    }
+
     /// How much of its `allowance` a run can spend. The user's `extra` arguments may set less.
     pub fn usable(self, allowance: f64, extra: &[String]) -> f64 {
-        let CostReport::WithAllowance { users_limit } = self.definition().cost else {
+        let CostReport::WithAllowance { users_limit, .. } = self.definition().cost else {
             return allowance;
         };
         users_limit(extra).map_or(allowance, |limit| limit.min(allowance))

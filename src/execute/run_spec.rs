@@ -165,6 +165,9 @@ pub fn build_run_spec(
     if let Some(project) = place.project {
         environment.push(("AUTOPILOT_PROJECT".into(), project.name.clone()));
     }
+    if agent.is_some_and(Agent::needs_sigint) {
+        files.push((RunSpec::SIGINT_FIRST.into(), Vec::new()));
+    }
     let mut transfer = None;
     let is_of_a_job = place.commit_to_check.is_none();
     let needs_wrapper =

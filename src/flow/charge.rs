@@ -1,6 +1,6 @@
 //! What a run that has ended is charged against the day's budgets.
 
-use super::attribution::RunContext;
+use super::facts::RunContext;
 use crate::{
     agent::{Prices, SessionEnd},
     model::{Exit, RunEnd},

@@ -68,6 +68,9 @@ pub struct RunSpec {
 }
 
 impl RunSpec {
+    /// A run that has this among its `files` is sent SIGINT just before the SIGTERM that stops it.
+    pub const SIGINT_FIRST: &str = "sigint-first";
+
     /// The run's environment, with the variables that every run gets.
     fn variables(&self) -> impl Iterator<Item = (&str, String)> {
         let own = [

@@ -8,8 +8,8 @@
 #   supervise.sh sweep FOLDER
 #       Ends what is left of a run whose supervisor is gone.
 #
-# FOLDER holds `prompt`. This script adds `pid` and `mark`, then `stopped` if the run is cut short,
-# and last `exit`.
+# FOLDER holds `prompt`, and `sigint-first` if SIGINT is to come just before SIGTERM. This script adds
+# `pid` and `mark`, then `stopped` if the run is cut short, and last `exit`.
 # shellcheck disable=SC2154 # `processes.sh` is put in front of it.
 
 folder=$2
@@ -41,7 +41,10 @@ stop() {
     # Without a pid the supervisor has yet to begin, and it will find `stopped`.
     read -r group 2>/dev/null <"$folder/pid" || return
     strays >"$folder/strays"
-    [ -z "$is_first" ] || signal TERM
+    if [ -n "$is_first" ]; then
+        [ ! -e "$folder/sigint-first" ] || signal INT
+        signal TERM
+    fi
     grace=$grace_seconds
     while [ "$grace" -gt 0 ]; do
         sleep 1

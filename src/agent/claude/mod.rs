@@ -25,7 +25,10 @@ pub(super) const DEFINITION: Definition = Definition {
     ],
     arguments,
     directions_to_the_work: None,
-    cost: CostReport::WithAllowance { users_limit },
+    cost: CostReport::WithAllowance {
+        users_limit,
+        needs_sigint: true,
+    },
     events: Some(EventReader {
         summarize,
         transcribe,

@@ -6,7 +6,7 @@ use crate::{
     dispatch::{running::unjudged, scheduling::backlog},
     support::{
         UNTIL_RELEASED, Workspace,
-        agent::{claude, finishing, replay},
+        agent::{claude, finishing, working_for_ever},
         assert_has, column, wait_until,
     },
 };
@@ -71,7 +71,7 @@ fn a_run_that_stops_at_its_allowance_spends_no_attempt_until_that_keeps_happenin
 #[test]
 fn a_run_that_is_killed_before_it_states_its_cost_is_charged_its_allowance() {
     let more = "timeout = '1s'\ndaily_usd = 2\n[retry]\nbackoff = '0s'\n";
-    let workspace = Workspace::with_claude(&backlog(1), &speaking_then("sleep 600"), more);
+    let workspace = Workspace::with_claude(&backlog(1), &working_for_ever(), more);
     workspace.once();
     assert_eq!(workspace.runs().len(), 1);
     assert_has(workspace.reason("T001"), "$2.00 is used up");
@@ -81,7 +81,7 @@ fn a_run_that_is_killed_before_it_states_its_cost_is_charged_its_allowance() {
 fn a_killed_run_is_charged_no_more_than_the_users_own_limit_for_a_run() {
     let more = "timeout = '1s'\ndaily_usd = 20\nagent_args = ['--max-budget-usd', '1']\n[retry]\n\
                 backoff = '0s'\nattempts = 2\n";
-    let workspace = Workspace::with_claude(&backlog(1), &speaking_then("sleep 600"), more);
+    let workspace = Workspace::with_claude(&backlog(1), &working_for_ever(), more);
     workspace.once();
     assert_eq!(workspace.runs().len(), 2);
 }
@@ -97,16 +97,13 @@ fn an_answer_lets_a_job_that_ran_out_of_money_stop_as_often_again() {
     assert_eq!(workspace.started().len(), 6);
 }
 
-/// A stand-in's script that prints a first message of Claude's, and then runs `rest`.
-fn speaking_then(rest: &str) -> String {
-    let text = json!({"type": "text", "text": "Let me look."});
-    replay(&[json!({"type": "assistant", "message": {"content": [text]}})]) + rest
-}
-
 #[test]
 fn an_agent_that_crashes_is_charged_its_allowance_only_if_it_had_begun() {
     for (script, assumed) in [
-        (speaking_then("kill -9 $$"), json!(2.0)),
+        (
+            working_for_ever().replace("sleep 600", "kill -9 $$"),
+            json!(2.0),
+        ),
         ("kill -9 $$".into(), Value::Null),
     ] {
         let workspace = Workspace::with_claude(&backlog(1), &script, "daily_usd = 2\n");

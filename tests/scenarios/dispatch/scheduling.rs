@@ -1,15 +1,9 @@
 //! Where and when work may start: aliases, preflight checks, hours, budgets and breakers.
 
-use serde_json::json;
-
 use crate::{
     dispatch::running::unjudged,
     flows::subflow,
-    support::{
-        NO_JUDGE, Workspace,
-        agent::{claude, finishing, working_for_ever},
-        assert_has, column, node, wait_until,
-    },
+    support::{NO_JUDGE, Workspace, agent::finishing, assert_has, column, node},
 };
 
 /// A list of this many open tasks.
