@@ -40,9 +40,9 @@ fn work_that_fails_its_check_is_mended_and_merged(agent: &str) {
         steps_so_far(&rig),
         [
             "work completed",
-            "check failed",
+            "verify failed",
             "work completed",
-            "check completed"
+            "verify completed"
         ]
     );
     assert_has(rig.line("T-1"), "[?]");
@@ -52,7 +52,7 @@ fn work_that_fails_its_check_is_mended_and_merged(agent: &str) {
     assert_has(&transcript, "Finished.");
 
     assert_eq!(rig.read("greeting.txt"), "hello\n");
-    rig.run(&["merge"]);
+    rig.run(&["merge", "T-1"]);
     assert_eq!(rig.read("greeting.txt"), "안녕 world\n");
     assert_has(rig.line("T-1"), "[x]");
 }
@@ -73,7 +73,7 @@ fn a_conflict_is_sent_back_and_resolved_with_no_git_command(agent: &str) {
     rig.commit("Greet by the time of day");
     rig.once();
     assert_eq!(steps_so_far(&rig), ["work completed"; 2]);
-    rig.run(&["merge"]);
+    rig.run(&["merge", "T-1"]);
     assert_eq!(rig.read("greeting.txt"), "good morning world\n");
 }
 
@@ -121,6 +121,9 @@ fn a_reviewer_sends_work_back_and_cannot_change_it(agent: &str) {
     assert_eq!(changed, "greeting.txt\n");
     let greeting = rig.git(&["show", &format!("{branch}:greeting.txt")]);
     assert_eq!(greeting, "dear world\n");
+    // The author is shown the reviewer's transcript, and not its raw events.
+    let calls = rig.model.calls();
+    assert!(calls.iter().all(|call| !call.text.contains(r#"{"type":"#)));
 }
 
 for_agents!(a_cancel_keeps_the_work_so_far_and_leaves_no_process: claude, codex);

@@ -124,7 +124,7 @@ fn dispatch_overrides_hours_and_counts_but_not_money() {
     assert_snapshot!(check(fixture), @"
     T-1 fresh, dispatch: next to start, on here
     T-2 fresh, wait: here: today's budget of 1 run is used up (`daily_runs`)
-    => start T-1 on here: work
+    => start T-1 on here: work, with $5.00
     queue: T-1, T-2
     here takes no new job: today's budget of 1 run is used up (`daily_runs`)
     ---
@@ -148,7 +148,7 @@ fn a_check_runs_whatever_the_hours_and_budgets_say() {
     ";
     assert_snapshot!(check(fixture), @"
     T-1 fresh, dispatch: next to start, on here
-    => start T-1 on here: work
+    => start T-1 on here: work, with $5.00
     ---
     T-1 fresh, dispatch: next to start, on here
     => start T-1 on here: check

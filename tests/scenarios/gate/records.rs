@@ -134,7 +134,11 @@ fn what_becomes_private_while_a_question_is_open_does_not_reach_the_fallback() {
         });
         let fallback = StandIn::new(&[]);
         let tasks = format!("{HEROKU}- [ ] T002 Paint\n\n**Legal**\n- We settled the lawsuit\n");
-        let config = format!("{}name = 'first'\n{}", failing.config(), fallback.config());
+        let config = format!(
+            "[gate]\nsettle = '0s'\n{}name = 'first'\n{}",
+            failing.config(),
+            fallback.config()
+        );
         let workspace = Workspace::new(&tasks, &(config + &node(2, "")));
         let daemon = workspace.daemon();
         wait_until("the first judge is asked", || failing.calls() > 0);

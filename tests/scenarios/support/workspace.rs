@@ -143,6 +143,7 @@ impl Workspace {
     }
 
     /// Gives a variable to every later [`Self::command`].
+    #[allow(dead_code, reason = "the tests of real agents use it")]
     pub fn set_variable(&mut self, name: &str, value: &str) {
         self.variables.insert(name.into(), value.into());
     }
