@@ -43,6 +43,15 @@ pub fn agent_of(session: &Session, run: RunId, node: &str, kind: RunKind) -> Opt
 
 /// Works out how a run ended, from its artifacts, its agent's events and its wrapper's facts.
 pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -> RunEnd {
+    conclude_with_transcript(session, ended, artifacts).0
+}
+
+/// Also gives the artifacts as a person reads them, with a transcript in place of an agent's events.
+fn conclude_with_transcript(
+    session: &Session,
+    ended: &EndedRun,
+    artifacts: &RunArtifacts,
+) -> (RunEnd, RunArtifacts) {
     let folder = Folder::of(&session.paths().runs(), ended.run);
     let mut facts = worktree::read_facts(&folder.facts().unwrap_or_default());
     // Only a transfer may say this. Without one, the node wrote the line.
@@ -89,7 +98,7 @@ pub fn conclude(session: &Session, ended: &EndedRun, artifacts: &RunArtifacts) -
             end.report.outputs.push(Output::File { path });
         }
     }
-    end
+    (end, artifacts)
 }
 
 /// Whole lines from the start and the end of a run's output.
@@ -130,9 +139,9 @@ pub fn record_end(tx: &mut Tx, id: RunId, artifacts: &RunArtifacts) -> Result<()
         allowance: run.params.allowance,
         earlier: job.map_or(&[][..], |job| &job.runs),
     };
-    let mut end = conclude(tx, &ended, artifacts);
+    let (mut end, artifacts) = conclude_with_transcript(tx, &ended, artifacts);
     if let Some(job) = job {
-        check_contract(tx, job, &run, artifacts, &mut end);
+        check_contract(tx, job, &run, &artifacts, &mut end);
     }
     // The backoff counts from the run's end, so an end that is dated in the future would delay the
     // retry.
