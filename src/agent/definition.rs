@@ -43,4 +43,15 @@ pub(super) struct EventReader {
     pub summarize: fn(&[Value], DateTime<FixedOffset>) -> SessionSummary,
     /// Gives the lines of a transcript for one event.
     pub transcribe: fn(&Value) -> Vec<String>,
+    pub turn: TurnPatterns,
+}
+
+/// Patterns for `grep -E`, by which a node tells from lines of output that a turn is over. An agent
+/// that has then written its result is ended if it does not exit soon.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TurnPatterns {
+    /// Matches the events that belong to a turn, from its first to its last. Others may follow it.
+    pub any_event: &'static str,
+    /// Matches the one of those that ends a turn.
+    pub final_event: &'static str,
 }

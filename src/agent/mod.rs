@@ -15,6 +15,8 @@ mod failure;
 mod helpers;
 mod other;
 mod permissions;
+#[cfg(test)]
+mod recording_tests;
 mod reset;
 mod session;
 #[cfg(test)]
@@ -23,6 +25,7 @@ mod tokens;
 pub mod wording;
 
 use chrono::{DateTime, FixedOffset};
+pub use definition::TurnPatterns;
 use definition::{CostReport, Definition};
 pub use permissions::Permissions;
 pub use reset::stated_reset;
@@ -115,6 +118,11 @@ impl Agent {
     /// `extra` arguments replaces our default for it. The node fills in `{run_dir}`.
     pub fn arguments(self, permissions: &Permissions, extra: &[String]) -> Vec<String> {
         (self.definition().arguments)(permissions, extra)
+    }
+
+    /// How its events show that a turn is over, if it has events.
+    pub fn turn_patterns(self) -> Option<TurnPatterns> {
+        Some(self.definition().events.as_ref()?.turn)
     }
 
     /// Summarizes a session. An agent states the end of a usage limit in its machine's time zone,

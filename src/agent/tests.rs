@@ -1,8 +1,8 @@
-//! Agents' command lines, and the reading of their event streams.
+//! The reading of agents' events, where no recording has the case. See `recording_tests.rs`.
 
 use serde_json::json;
 
-use super::*;
+use super::{recording_tests::recording, *};
 use crate::model::NodeTroubleKind;
 
 fn now() -> DateTime<FixedOffset> {
@@ -86,96 +86,79 @@ fn what_a_tool_printed_or_the_agent_wrote_is_never_a_limit() {
     );
 }
 
-#[test]
-fn the_nodes_trouble_is_told_apart_from_the_tasks_failure() {
-    use NodeTroubleKind::*;
-    let claude = |message: &str, status: Option<u32>| {
-        let result = json!({"type": "result", "subtype": "success", "is_error": true, "result": message, "api_error_status": status});
-        trouble(Agent::Claude, &[result])
-    };
-    assert_eq!(claude("You've hit your weekly limit", None), Some(Limit));
-    assert_eq!(
-        claude("Words that no one has seen yet", Some(429)),
-        Some(Limit)
-    );
-    assert_eq!(
-        claude("Not logged in · Please run /login", None),
-        Some(LoggedOut)
-    );
-    assert_eq!(claude("API Error: Overloaded", Some(529)), Some(Outage));
-    assert_eq!(claude("Request timed out", None), Some(Outage));
-    assert_eq!(
-        claude(
-            "API Error: 400 This organization has been disabled.",
-            Some(400)
-        ),
-        Some(Unfit)
-    );
-    for (error, expected) in [
-        ("authentication_failed", LoggedOut),
-        ("billing_error", Limit),
-        ("server_error", Outage),
-    ] {
-        let events = [
-            json!({"type": "assistant", "error": error}),
-            json!({"type": "result", "is_error": true}),
-        ];
-        assert_eq!(trouble(Agent::Claude, &events), Some(expected));
-    }
-    assert_eq!(claude("Prompt is too long", Some(400)), None);
-    assert_eq!(
-        trouble(
-            Agent::Claude,
-            &[json!({"type": "result", "stop_reason": "refusal"})]
-        ),
-        Some(Refused)
-    );
-    assert_eq!(
-        trouble(
-            Agent::Claude,
-            &[json!({"type": "result", "subtype": "error_max_turns"})]
-        ),
-        None
-    );
+/// The trouble in a recorded failure, once its message is replaced with another.
+fn trouble_worded(agent: Agent, message: &str) -> Option<NodeTroubleKind> {
+    let output = recording(agent, "unknown-after-acting");
+    let mut events = events(&output);
+    let last = events.last_mut().unwrap();
+    let field = last
+        .pointer("/result")
+        .map_or("/error/message", |_| "/result");
+    *last.pointer_mut(field).unwrap() = message.into();
+    trouble(agent, &events)
+}
 
-    let codex = |message: &str| {
-        trouble(
-            Agent::Codex,
-            &[json!({"type": "turn.failed", "error": {"message": message}})],
-        )
+#[test]
+fn wordings_that_users_have_reported_are_recognised() {
+    use Agent::{Claude, Codex};
+    use NodeTroubleKind::*;
+
+    for (agent, message, kind) in [
+        (Claude, "You're out of extra usage · resets 4:20am", Limit),
+        (Claude, "Claude AI usage limit reached|1767510000", Limit),
+        (Claude, "Request timed out", Outage),
+        (Claude, "This organization has been disabled.", Unfit),
+        (Claude, "It appears to violate our Usage Policy", Refused),
+        (Codex, "Your workspace is out of credits.", Limit),
+        (Codex, "stream disconnected before completion", Outage),
+        (Codex, "request timed out", Outage),
+        (Codex, "Please log out and sign in again.", LoggedOut),
+        (Codex, "To use Codex with your plan, upgrade to Plus", Unfit),
+        (Codex, "The requested model 'old' does not exist.", Unfit),
+        (
+            Codex,
+            "This content was flagged for possible risk.",
+            Refused,
+        ),
+    ] {
+        assert_eq!(trouble_worded(agent, message), Some(kind), "{message}");
+    }
+}
+
+#[test]
+fn a_limit_of_turns_is_the_tasks_failure() {
+    let result = json!({"type": "result", "subtype": "error_max_turns"});
+    let end = Agent::Claude.read(&stream(&[result]), now()).end;
+    assert_eq!(
+        end,
+        SessionEnd::Failed("`claude` failed: error_max_turns".into())
+    );
+}
+
+#[test]
+fn a_run_that_waited_for_a_limit_until_its_deadline_has_a_reason() {
+    let mut events = events(&recording(Agent::Claude, "subscription-limit"));
+    events.retain(|event| event["type"] == "rate_limit_event");
+    let SessionEnd::Trouble(trouble) = Agent::Claude.read(&stream(&events), now()).end else {
+        panic!("no trouble in {events:?}");
     };
     assert_eq!(
-        codex("You've hit your usage limit. Try again later."),
-        Some(Limit)
+        trouble.message,
+        "`claude` failed: its usage limit is reached"
     );
-    assert_eq!(codex("Quota exceeded. Check your plan."), Some(Limit));
-    assert_eq!(codex("unexpected status 401 Unauthorized"), Some(LoggedOut));
-    assert_eq!(codex("stream disconnected before completion"), Some(Outage));
-    assert_eq!(
-        codex("Your workspace is out of credits. Add credits to continue."),
-        Some(Limit)
-    );
-    assert_eq!(
-        codex("You hit your spend cap set in your workspace."),
-        Some(Limit)
-    );
-    assert_eq!(
-        codex("Selected model is at capacity. Please try a different model."),
-        Some(Outage)
-    );
-    assert_eq!(codex("request timed out"), Some(Outage));
-    assert_eq!(
-        codex("To use Codex with your ChatGPT plan, upgrade to Plus"),
-        Some(Unfit)
-    );
-    assert_eq!(
-        codex("This content was flagged for possible cybersecurity risk."),
-        Some(Refused)
-    );
-    assert_eq!(
-        codex("Codex ran out of room in the model's context window."),
-        None
-    );
+    assert_eq!(trouble.until, "2026-01-06T12:00:00Z".parse().ok());
+}
+
+#[test]
+fn a_reconnection_that_was_followed_by_work_is_no_outage() {
+    for agent in [Agent::Claude, Agent::Codex] {
+        let [waiting, working] =
+            ["deadline-while-reconnecting", "deadline"].map(|case| recording(agent, case));
+        assert_eq!(
+            agent.read(&(waiting + &working), now()).end,
+            SessionEnd::CutShort
+        );
+    }
 }
 
 #[test]

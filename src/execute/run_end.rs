@@ -83,6 +83,7 @@ fn conclude_with_transcript(
         earlier: ended.earlier,
         now,
     };
+    flow::excuse_deadline(&mut artifacts, &context);
     let mut end = flow::interpret(ended.kind, artifacts.clone());
     flow::attribute_failure(&mut end, &artifacts, &context);
     let prices = session.config().node(ended.node).and_then(Node::prices);

@@ -20,6 +20,17 @@ use crate::{
 
 const LONGEST_MESSAGE: usize = 1_000;
 
+/// An agent that had finished in time has not passed its deadline, though that is what ended it.
+pub fn excuse_deadline(artifacts: &mut RunArtifacts, context: &RunContext) {
+    let session_end = context.session_summary.as_ref().map(|summary| &summary.end);
+    if artifacts.exit == Exit::TimedOut
+        && context.facts.has_lingered
+        && session_end == Some(&SessionEnd::Finished)
+    {
+        artifacts.exit = Exit::Code(0);
+    }
+}
+
 pub fn attribute_failure(end: &mut RunEnd, artifacts: &RunArtifacts, context: &RunContext) {
     complete_report(end, context);
     if !matches!(artifacts.exit, Exit::Cancelled | Exit::NeverStarted) {

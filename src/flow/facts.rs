@@ -41,6 +41,8 @@ pub struct RunFacts {
     pub was_altered: bool,
     /// A check of one commit had to wait for its turn, which used up some of its time.
     pub has_waited: bool,
+    /// The agent had finished and did not exit, so it was ended.
+    pub has_lingered: bool,
     /// The setup command failed, so the run's own command did not run.
     pub setup_failure: Option<SetupFailure>,
     /// The id of the git tree that a job's check ran on.

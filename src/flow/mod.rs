@@ -27,7 +27,7 @@ mod tests;
 mod trouble;
 mod validate;
 
-pub use attribution::attribute_failure;
+pub use attribution::{attribute_failure, excuse_deadline};
 pub use catalog::Catalog;
 pub use charge::charge;
 pub use check_result::check_result;

@@ -13,5 +13,6 @@ mod scenarios;
 #[allow(dead_code, unused_imports)]
 mod support;
 
+mod failures;
 mod jobs;
 mod money;

@@ -13,7 +13,7 @@ use self::{
     arguments::{arguments, users_limit},
     events::{summarize, transcribe},
 };
-use super::definition::{CostReport, Definition, EventReader};
+use super::definition::{CostReport, Definition, EventReader, TurnPatterns};
 
 pub(super) const DEFINITION: Definition = Definition {
     program: errors::PROGRAM,
@@ -32,5 +32,9 @@ pub(super) const DEFINITION: Definition = Definition {
     events: Some(EventReader {
         summarize,
         transcribe,
+        turn: TurnPatterns {
+            any_event: r#""subtype":"init"|"type":"(assistant|user|result)""#,
+            final_event: r#""type":"result""#,
+        },
     }),
 };

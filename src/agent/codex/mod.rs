@@ -14,7 +14,7 @@ use self::{
     arguments::{DIRECTIONS, arguments},
     events::{summarize, transcribe},
 };
-use super::definition::{CostReport, Definition, EventReader};
+use super::definition::{CostReport, Definition, EventReader, TurnPatterns};
 
 pub(super) const DEFINITION: Definition = Definition {
     program: errors::PROGRAM,
@@ -26,5 +26,9 @@ pub(super) const DEFINITION: Definition = Definition {
     events: Some(EventReader {
         summarize,
         transcribe,
+        turn: TurnPatterns {
+            any_event: r#""type":"turn\."#,
+            final_event: r#""type":"turn\.(completed|failed)""#,
+        },
     }),
 };

@@ -21,6 +21,8 @@ wire_names! {
         IsSideBySide = "AUTOPILOT_SIDE_BY_SIDE",
         IsRemote = "AUTOPILOT_IS_REMOTE",
         Agent = "AUTOPILOT_AGENT",
+        TurnEvents = "AUTOPILOT_TURN_EVENTS",
+        FinalEvent = "AUTOPILOT_FINAL_EVENT",
         Commit = "AUTOPILOT_COMMIT",
         IsFresh = "AUTOPILOT_IS_FRESH",
         Setup = "AUTOPILOT_SETUP",
@@ -200,6 +202,10 @@ impl WrapperInput<'_> {
     /// Every variable is set, if only to the empty string, so that none is inherited.
     fn value_of(&self, variable: Variable) -> String {
         let flag = |is_set: bool| if is_set { "yes" } else { "" };
+        let turn = self
+            .agent
+            .and_then(Agent::turn_patterns)
+            .unwrap_or_default();
         let value: &str = match variable {
             Variable::AgentKeys => &self.agent_keys.join(" "),
             Variable::Commit => self.commit_to_check.map_or("", |check| check.commit),
@@ -217,6 +223,8 @@ impl WrapperInput<'_> {
             Variable::IsSideBySide => flag(self.is_side_by_side),
             Variable::IsRemote => flag(self.is_remote),
             Variable::Agent => self.agent.map_or("", Agent::program),
+            Variable::TurnEvents => turn.any_event,
+            Variable::FinalEvent => turn.final_event,
             Variable::Branch => self.branch.unwrap_or_default(),
             Variable::NeedsRepository if self.needs_repository => "required",
             Variable::NeedsRepository => "optional",

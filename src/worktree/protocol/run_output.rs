@@ -33,6 +33,8 @@ wire_names! {
         Altered = "altered",
         /// Present if a check of one commit is waiting for its turn, or has had to.
         Waited = "waited",
+        /// Present if the agent was ended after it had finished, and all that follows was done.
+        Lingered = "lingered",
         /// How the setup command failed, or nothing. The last line counts.
         SetupFailed = "setup",
         /// Present if the setup command ran on a worktree with nothing of the job's own.
@@ -86,6 +88,7 @@ pub fn read_facts(text: &str) -> RunFacts {
         lacking_file: file.message(Fact::LackingFile),
         was_altered: file.first(Fact::Altered).is_some(),
         has_waited: file.first(Fact::Waited).is_some(),
+        has_lingered: file.first(Fact::Lingered).is_some(),
         setup_failure: file.setup_failure(),
         checked_tree: file.message(Fact::CheckedTree).filter(|id| !id.is_empty()),
         notes: file.all(Fact::Note).map(sanitize).collect(),

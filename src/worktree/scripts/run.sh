@@ -15,7 +15,8 @@
 #        read_paths, note_setup, give_named_files, remove_given_files (prepare.sh); wait_for_index,
 #        note_first_base, note_base (commit.sh); find_main (main_branch.sh); find_job_base,
 #        catch_up (base.sh); forget_preparation, prepare_worktree (setup.sh); note_killed_setup,
-#        undo_setup_changes_in_the_way (setup_layer.sh).
+#        undo_setup_changes_in_the_way (setup_layer.sh); watch_agent,
+#        excuse_lingering, report_lingering (lingering.sh).
 # Reads: git_folder, copy, setup_status, setup_failure, start_ref.
 # Sets:  run_folder, branch, main, repository (the folder that the run starts in), checkout_top, prefix
 #        (the first within the second), worktree, is_new, exit_code, and the first values of base,
@@ -214,11 +215,13 @@ case $1 in /*) ;; */*) [ -e "$1" ] || { program=$repository/$1 && shift && set -
 # A run that is stopped has a few seconds left, in which its work is committed.
 is_interrupted=''
 trap 'is_interrupted=yes' TERM INT HUP
+trap 'has_lingered=yes' USR1
 # shellcheck disable=SC2086,SC2163 # It is a list of names.
-(export AUTOPILOT_WORK="$PWD" $AUTOPILOT_AGENT_KEYS && exec "$@")
+(watch_agent && export AUTOPILOT_WORK="$PWD" $AUTOPILOT_AGENT_KEYS && exec "$@")
 exit_code=$?
 # A command that exits 0 on a signal has not finished, and its work must not be pushed as if it had.
 if [ -n "$is_interrupted" ] && [ "$exit_code" = 0 ]; then exit_code=143; fi
+excuse_lingering
 reset_facts
 [ -z "$setup_failure" ] || write_fact setup "$setup_failure"
 export GIT_TERMINAL_PROMPT=0
@@ -228,4 +231,5 @@ if [ -n "$worktree" ]; then
 fi </dev/null
 [ ! -f "$run_folder/node-lacks" ] || grep '^note=' "$run_folder/node-lacks" | sort -u >>"$run_folder/facts"
 [ -z "$AUTOPILOT_IS_REMOTE" ] || write_fact clock "$(date +%z)"
+report_lingering
 exit "$exit_code"

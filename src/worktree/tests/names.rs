@@ -48,8 +48,8 @@ fn the_wrapper_reads_exactly_the_declared_input_files() {
         &[r#"(?:>"|GIT_TRACE=)\$run_folder/([\w.-]+)"#],
     );
     let mut files = declared::<InputFile>();
-    // These come from the worker.
-    files.extend(["output", "result.json"]);
+    // These come from the worker and its supervisor.
+    files.extend(["output", "result.json", "stopped"]);
     assert_eq!(&named - &written, files);
 }
 

@@ -65,6 +65,7 @@ fn every_fact_of_the_first_release_is_read() {
         unfinished: Some("it left a rebase unfinished".into()),
         lacking_file: Some("spec.md".into()),
         has_waited: false,
+        has_lingered: false,
         setup_failure: None,
         checked_tree: None,
         was_altered: true,

@@ -2,6 +2,7 @@
 
 mod call;
 mod model;
+mod recording;
 mod reply;
 mod rig;
 mod streams;

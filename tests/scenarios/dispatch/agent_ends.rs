@@ -4,15 +4,11 @@ use serde_json::json;
 
 use crate::support::{
     Workspace,
-    agent::{claude, finishing, replay},
+    agent::{claude, failing_as, finishing, recorded, replay},
     assert_has, column,
 };
 
 const ONE: &str = "- [ ] T001 Fix the cart\n";
-
-fn failing_at_once(message: &str) -> String {
-    replay(&[json!({"type": "result", "is_error": true, "result": message})]) + "exit 1\n"
-}
 
 /// Each run, as `task attempt code`.
 fn failures(workspace: &Workspace) -> Vec<String> {
@@ -26,13 +22,12 @@ fn failures(workspace: &Workspace) -> Vec<String> {
 
 #[test]
 fn an_unknown_failure_is_the_tasks_only_if_the_agent_has_acted_or_the_prompt_is_too_long() {
-    let late = claude(json!({"is_error": true, "result": "The moon is full"})) + "exit 1";
-    let opening = replay(&[json!({"type": "system", "subtype": "init"})]);
+    let opening = replay(&recorded("claude/deadline-before-acting"));
     for (script, code) in [
-        (failing_at_once("The moon is full"), "node_trouble"),
+        (failing_as("claude/unknown-before-acting"), "node_trouble"),
         (format!("{opening}kill -s KILL $$"), "node_trouble"),
-        (late, "worker_failed"),
-        (failing_at_once("Prompt is too long"), "worker_failed"),
+        (failing_as("claude/unknown-after-acting"), "worker_failed"),
+        (failing_as("claude/prompt-too-long"), "worker_failed"),
     ] {
         let workspace = Workspace::with_claude(ONE, &script, "[retry]\nattempts = 1\n");
         workspace.once();
@@ -52,7 +47,7 @@ fn an_agent_that_does_nothing_until_its_deadline_rests_the_node() {
 fn a_task_that_can_never_begin_goes_to_a_person_and_lets_the_next_one_run() {
     let script = format!(
         "if [ $AUTOPILOT_TASK_ID = T001 ] && [ ! -e \"$HOME/mended\" ]; then\n{}fi\n{}",
-        failing_at_once("The moon is full"),
+        failing_as("claude/unknown-before-acting"),
         finishing("")
     );
     let workspace = Workspace::with_claude("- [ ] T001 A\n- [ ] T002 B\n", &script, "");
@@ -60,7 +55,10 @@ fn a_task_that_can_never_begin_goes_to_a_person_and_lets_the_next_one_run() {
     for _ in 0..2 {
         workspace.once();
         let idle = column(&workspace.json(&["status"])["nodes"], &["idle_because"]);
-        assert_has(&idle[0], "because `claude` failed: The moon is full");
+        assert_has(
+            &idle[0],
+            "because `claude` failed: API Error: 400 The moon is full",
+        );
     }
     workspace.once();
     assert_eq!(workspace.started(), ["T001", "T001", "T001", "T002"]);
@@ -71,4 +69,43 @@ fn a_task_that_can_never_begin_goes_to_a_person_and_lets_the_next_one_run() {
     workspace.run(&["answer", "T001", "Try again."]);
     workspace.once();
     assert_has(workspace.line("T001"), "[x]");
+}
+
+#[test]
+fn an_agent_that_had_finished_when_its_deadline_came_counts_once() {
+    let report = r#"echo 1 >built; echo '{"outcome": "done"}' >"$AUTOPILOT_RESULT""#;
+    let events = replay(&recorded("claude/background-command"));
+    let script = format!("{report}\n{events}sleep 600");
+    let workspace = Workspace::with_claude(ONE, &script, "timeout = '8s'\n").in_git();
+    workspace.once();
+    assert_eq!(workspace.runs(), ["T001 completed"]);
+    assert_has(workspace.line("[?] T001"), "1 commit, 1 file");
+}
+
+#[test]
+fn an_agent_that_has_finished_is_ended_even_if_it_ignores_sigterm() {
+    let script = finishing("trap '' TERM; echo 1 >built") + "sleep 600";
+    let workspace = Workspace::with_claude(ONE, &script, "timeout = '2m'\n").in_git();
+    workspace.once();
+    assert_eq!(workspace.runs(), ["T001 completed"]);
+    let outputs = workspace.run_view(0)["outputs"].to_string();
+    assert_has(outputs, "did not exit, so it was ended");
+}
+
+#[test]
+fn an_agent_that_has_not_reported_or_has_begun_another_turn_is_left_to_work() {
+    let turn = claude(json!({}));
+    let another_turn = replay(&recorded("claude/deadline-before-acting"));
+    // Each pause is longer than an agent that has finished is given.
+    let script = format!(
+        "if [ $AUTOPILOT_TASK_ID = T001 ]; then\n{turn}else\n{}{another_turn}fi\n{}",
+        finishing(""),
+        finishing("sleep 13; echo 1 >built")
+    );
+    let tasks = "- [ ] T001 A\n- [ ] T002 B\n";
+    let workspace = Workspace::with_claude(tasks, &script, "slots = 2\n").in_git();
+    workspace.once();
+    for task in ["[?] T001", "[?] T002"] {
+        assert_has(workspace.line(task), "1 commit, 1 file");
+    }
 }

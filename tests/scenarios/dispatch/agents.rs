@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::support::{
     NO_JUDGE, Workspace,
-    agent::{claude, finishing, replay},
+    agent::{claude, failing_as, finishing, recorded, replay},
     assert_has, column, node,
 };
 
@@ -72,19 +72,12 @@ fn any_other_agent_must_give_a_result_too() {
 #[test]
 fn a_usage_limit_suspends_the_whole_account_until_its_reset_and_the_task_goes_elsewhere() {
     let reset = chrono::Utc::now() + chrono::TimeDelta::days(2);
-    let limit = json!({
-        "type": "rate_limit_event",
-        "rate_limit_info": {"status": "rejected", "resetsAt": reset.timestamp()},
-    });
-    let limited =
-        replay(&[limit]) + &claude(json!({"is_error": true, "result": "Out for now"})) + "exit 1";
+    let limited = failing_as("claude/subscription-limit")
+        .replace("1767700800", &reset.timestamp().to_string());
     let workspace = Workspace::new(ONE, "");
     let [first, second] =
         ["a", "b"].map(|name| workspace.agent(name, "claude", &limited) + "account = 'me'\n");
-    let codex = replay(&[
-        json!({"type": "thread.started", "thread_id": "t-1"}),
-        json!({"type": "turn.completed"}),
-    ]);
+    let codex = replay(&recorded("codex/done"));
     let other = workspace.agent(
         "c",
         "codex",
@@ -104,8 +97,8 @@ fn a_usage_limit_suspends_the_whole_account_until_its_reset_and_the_task_goes_el
         runs,
         [
             "T001 a 1 failed s-1",
-            "T001 c 1 completed t-1",
-            "T002 c 1 completed t-1"
+            "T001 c 1 completed s-1",
+            "T002 c 1 completed s-1"
         ]
     );
     let idle = column(&workspace.json(&["status"])["nodes"], &["idle_because"]);
@@ -121,10 +114,9 @@ fn a_usage_limit_suspends_the_whole_account_until_its_reset_and_the_task_goes_el
 
 #[test]
 fn a_logout_spends_neither_an_attempt_nor_the_days_jobs() {
-    let logged_out =
-        claude(json!({"is_error": true, "result": "Not logged in · Please run /login"}));
+    let logged_out = failing_as("claude/no-login");
     let script = format!(
-        "if [ ! -e \"$HOME/login\" ]; then\n{logged_out}exit 1\nfi\n{}",
+        "if [ ! -e \"$HOME/login\" ]; then\n{logged_out}fi\n{}",
         finishing("")
     );
     let workspace = Workspace::with_claude(ONE, &script, "daily_jobs = 1\n[retry]\nattempts = 1\n");
@@ -138,7 +130,7 @@ fn a_logout_spends_neither_an_attempt_nor_the_days_jobs() {
 #[test]
 fn a_prompt_that_is_refused_everywhere_ends_with_a_person() {
     let workspace = Workspace::new(ONE, "");
-    let refusal = claude(json!({"stop_reason": "refusal"}));
+    let refusal = failing_as("claude/refusal");
     let nodes = ["a", "b", "c", "d", "e"].map(|name| workspace.agent(name, "claude", &refusal));
     workspace.configure(&format!("{NO_JUDGE}{}", nodes.concat()));
     workspace.once();
@@ -198,11 +190,7 @@ fn doctor_tries_a_real_job_with_the_daemons_path_and_leaves_no_branch() {
     let good = workspace
         .agent("claude", "claude", &finishing(""))
         .replace("command = ['~/claude']\n", "");
-    let bad = workspace.agent(
-        "out",
-        "claude",
-        &claude(json!({"is_error": true, "result": "Please run /login"})),
-    );
+    let bad = workspace.agent("out", "claude", &failing_as("claude/no-login"));
     workspace.configure(&format!("{NO_JUDGE}{good}{bad}"));
     let workspace = workspace.in_git();
     let mut run = workspace.command(&["run"]);

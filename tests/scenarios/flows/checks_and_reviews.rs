@@ -1,10 +1,12 @@
 //! What a check or a review does in a worktree never becomes part of the job's work.
 
-use serde_json::json;
-
 use crate::{
     flows::{SAY, check, default_flow, steps, subflow},
-    support::{NO_JUDGE, Workspace, agent::replay, assert_has, node, wait_until},
+    support::{
+        NO_JUDGE, Workspace,
+        agent::{recorded, replay},
+        assert_has, node, wait_until,
+    },
     worktrees::{branch, tree, worktrees},
 };
 
@@ -193,7 +195,7 @@ fn codex_reviews_from_its_runs_folder_and_is_told_where_the_work_is() {
     let codex = workspace.agent(
         "codex",
         "codex",
-        &(script + &replay(&[json!({"type": "turn.completed"})])),
+        &(script + &replay(&recorded("codex/done"))),
     );
     workspace.append("config/autopilot.toml", &codex);
     workspace.once();

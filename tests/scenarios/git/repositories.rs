@@ -5,7 +5,7 @@ use std::fs;
 use crate::{
     support::{
         UNTIL_RELEASED, Workspace,
-        agent::{claude, finishing},
+        agent::{claude, failing_as, finishing},
         assert_has, wait_until,
     },
     worktrees::{WRITE, branch, tree, worked},
@@ -169,10 +169,8 @@ fn a_premise_that_an_earlier_attempt_made_false_does_not_drop_the_task() {
     let gone =
         r#"echo '{"outcome": "premise_false", "summary": "It works."}' >"$AUTOPILOT_RESULT""#;
     let ending = claude(serde_json::json!({}));
-    let script = format!(
-        "[ -e T001.txt ] || {{ {WRITE}; echo '{{\"type\": \"system\"}}'; exit 1; }}; {gone}\n\
-         {ending}"
-    );
+    let failure = failing_as("claude/unknown-after-acting");
+    let script = format!("[ -e T001.txt ] || {{ {WRITE}\n{failure}}}; {gone}\n{ending}");
     let workspace = Workspace::with_claude(ONE, &script, "[retry]\nbackoff = '0s'\n").in_git();
     workspace.once();
     assert_has(workspace.line("[?] T001"), &branch(&workspace, "T001"));

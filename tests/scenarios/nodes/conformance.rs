@@ -36,6 +36,7 @@ macro_rules! conform {
                 the_deadline_ends_a_run
                 the_doctor_can_try_a_job
                 an_agent_leaves_a_branch_whose_merge_ticks_the_task
+                an_agent_that_hangs_after_its_result_is_ended_without_the_daemon
                 only_the_end_of_endless_output_is_kept
                 $($more)*
             ]);
@@ -274,14 +275,20 @@ fn the_doctor_can_try_a_job(kind: Kind) {
     );
 }
 
-fn an_agent_leaves_a_branch_whose_merge_ticks_the_task(kind: Kind) {
+/// A fleet in a repository, whose agent runs `script` and whose check wants a file named `built`.
+fn with_agent(kind: Kind, script: &str) -> Fleet {
     let mut fleet = Fleet::new(kind, TASK, 1, "", "");
-    let agent = fleet.agent("here", "claude", &finishing("echo 1 >built"));
+    let agent = fleet.agent("here", "claude", script);
     fleet.configure(&format!(
         "{NO_JUDGE}{agent}{}[verify]\ncommand = ['test', '-e', 'built']\n",
         fleet.keys()
     ));
     fleet.workspace = std::mem::replace(&mut fleet.workspace, Workspace::new("", "")).in_git();
+    fleet
+}
+
+fn an_agent_leaves_a_branch_whose_merge_ticks_the_task(kind: Kind) {
+    let fleet = with_agent(kind, &finishing("echo 1 >built"));
     fleet.once();
     assert_has(fleet.line("[?] T001"), "1 commit, 1 file");
     fleet.git(&[
@@ -290,6 +297,20 @@ fn an_agent_leaves_a_branch_whose_merge_ticks_the_task(kind: Kind) {
     ]);
     fleet.once();
     assert_has(fleet.line("T001"), "[x]");
+}
+
+fn an_agent_that_hangs_after_its_result_is_ended_without_the_daemon(kind: Kind) {
+    let script = finishing("echo 1 >built") + "echo 'a warning'; sleep 600";
+    let fleet = with_agent(kind, &script);
+    let daemon = fleet.daemon();
+    fleet.wait_for_starts(1);
+    drop(daemon);
+    wait_until("the run has ended", || {
+        fleet.folder("r1").join("exit").exists()
+    });
+    fleet.once();
+    assert_eq!(fleet.runs(), ["T001 completed"; 2]);
+    assert_has(fleet.line("[?] T001"), "1 commit, 1 file");
 }
 
 fn only_the_end_of_endless_output_is_kept(kind: Kind) {

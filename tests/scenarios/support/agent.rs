@@ -1,4 +1,6 @@
-//! Stand-ins for coding agents, which replay their documented event streams.
+//! Stand-ins for coding agents, which replay what the real programs print.
+//!
+//! `tests/real_agents/record` renews the recordings.
 
 use serde_json::{Value, json};
 
@@ -10,26 +12,51 @@ pub fn replay(events: &[Value]) -> String {
     format!("cat <<'EVENTS'\n{lines}EVENTS\n")
 }
 
-/// A shell command that prints Claude's events for a turn whose result has these fields.
+/// The events that a real agent printed in the case with this name, such as `codex/done`. The id of
+/// their session is `s-1`.
+pub fn recorded(case: &str) -> Vec<Value> {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/agents");
+    events_in(&std::fs::read_to_string(format!("{folder}/{case}.jsonl")).unwrap())
+}
+
+fn events_in(output: &str) -> Vec<Value> {
+    autopilot::agent::events(&output.replace("00000000-0000-0000-0000-000000000000", "s-1"))
+}
+
+/// A shell command that prints a recording, and fails as the real agent did.
+pub fn failing_as(case: &str) -> String {
+    replay(&recorded(case)) + "exit 1\n"
+}
+
+/// A shell command that prints Claude's events for a turn with one message. These fields replace
+/// those of its result, which otherwise has no text and costs nothing.
 pub fn claude(result: Value) -> String {
-    let mut last =
-        json!({"type": "result", "subtype": "success", "is_error": false, "session_id": "s-1"});
-    last.as_object_mut()
-        .unwrap()
-        .extend(result.as_object().unwrap().clone());
-    let edit = json!({"type": "tool_use", "name": "Edit", "input": {"file_path": "notes.txt"}});
-    let text = json!({"type": "text", "text": "고치겠습니다."});
-    replay(&[
-        json!({"type": "system", "subtype": "init", "session_id": "s-1"}),
-        json!({"type": "assistant", "message": {"content": [text, edit]}}),
-        last,
-    ])
+    // The tests of real agents use this too, as a user who can't read the fixtures.
+    let events = events_in(include_str!("../../fixtures/agents/claude/done.jsonl"));
+    let first = |kind: &str| {
+        events
+            .iter()
+            .find(|event| event["type"] == kind)
+            .unwrap()
+            .clone()
+    };
+    let mut message = first("assistant");
+    message["message"]["content"] = json!([
+        {"type": "text", "text": "고치겠습니다."},
+        {"type": "tool_use", "name": "Edit", "input": {"file_path": "notes.txt"}},
+    ]);
+    let mut last = first("result");
+    last["result"] = json!("");
+    last["total_cost_usd"] = json!(0);
+    for (name, value) in result.as_object().unwrap() {
+        last[name] = value.clone();
+    }
+    replay(&[first("system"), message, last])
 }
 
 /// A stand-in's script that begins its work, and never ends.
 pub fn working_for_ever() -> String {
-    let text = json!({"type": "text", "text": "Looking."});
-    replay(&[json!({"type": "assistant", "message": {"content": [text]}})]) + "sleep 600"
+    replay(&recorded("claude/deadline")) + "sleep 600"
 }
 
 /// A stand-in's script that runs `work`, reports that it is done, and costs 25 cents.
