@@ -60,10 +60,18 @@ released() {
     [ -z "$2" ] || kill "$!" 2>/dev/null
 }
 
+# Opens and closes each pipe, which gives its readers a new end-of-file if no one else holds it.
+# macOS gives an end-of-file to only one reader, and that may be one that a broken link left behind.
+wake_readers() {
+    for pipe in "$folder.lock" "$folder.tree"; do
+        [ ! -p "$pipe" ] || true 3<>"$pipe"
+    done
+}
+
 # events [REASON]: prints `tick` each second, and `over` once the run and all its processes have
 # ended. Given a reason, it stops the run.
 events() {
-    (while sleep 1 && echo tick; do :; done) 2>/dev/null &
+    (while sleep 1 && echo tick; do wake_readers; done) 2>/dev/null &
     [ -p "$folder.lock" ] || fence
     released lock "$1"
     fence

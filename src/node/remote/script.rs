@@ -309,6 +309,22 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_follower_sees_the_end_though_another_reader_took_its_end_of_file() {
+        // After the true end-of-file, this `read` sleeps on until the pipe has another writer.
+        let losing_read = r#"read() {
+            [ "$2" = _ ] || { command read "$@"; return; }
+            command read "$@"
+            : >"$HOME/lost"
+            command read "$@" <"$folder.lock"
+        }"#;
+        let home = tempfile::tempdir().unwrap();
+        let script = launch("o", &spec("exit 7")).unwrap();
+        let answer = answer(home.path(), &format!("{losing_read}\n{script}")).await;
+        assert!(answer.ends_with("exit 7\n"), "{answer}");
+        assert!(home.path().join("lost").exists());
+    }
+
+    #[tokio::test]
     async fn outputs_past_the_limit_are_refused_without_being_sent() {
         let home = tempfile::tempdir().unwrap();
         let spec = spec(r#"head -c 17000000 /dev/zero >"$AUTOPILOT_OUTPUTS/large""#);
