@@ -13,6 +13,7 @@ pub mod codex;
 mod definition;
 mod failure;
 mod helpers;
+pub mod login;
 mod other;
 mod permissions;
 #[cfg(test)]
@@ -35,6 +36,10 @@ pub use session::{SessionEnd, SessionSummary};
 pub use tokens::{Prices, Tokens};
 
 use crate::model::text::last_line;
+
+/// Variables that have an agent report a failing provider within seconds, for a caller that is
+/// waiting. Claude Code would retry even a bad key for three minutes. Other programs ignore them.
+pub const FEW_RETRIES: [(&str, &str); 1] = [("CLAUDE_CODE_MAX_RETRIES", "2")];
 
 /// Declares [`Agent`] together with the list of all agents, so that the two can't disagree.
 macro_rules! agents {

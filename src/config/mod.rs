@@ -1,6 +1,7 @@
 //! Loads and validates the config. It knows nothing of what the settings are used for.
 
 mod changes;
+mod key_files;
 mod paths;
 mod read_code;
 mod schema;
@@ -41,6 +42,7 @@ use toml::Spanned;
 use self::tables::{approval::Approval, flow};
 pub use self::{
     changes::{SensitiveSettings, SettingChange},
+    key_files::KeyFiles,
     paths::{DEFAULT_CONFIG, Paths},
     schema::schema,
     secret::Secret,

@@ -17,7 +17,7 @@ use crate::process::environment;
 const MAX_SECRET_BYTES: usize = 4 << 10;
 
 /// The name of an environment variable.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(super) struct Variable(String);
 
@@ -113,39 +113,43 @@ impl Secret {
     /// Reads the secret. This is done for each use, so that a changed file takes effect at once.
     pub fn read(&self, workspace: &Path) -> Result<String, String> {
         let key = self.key;
-        let (place, remedy, text) = match &self.place {
+        match &self.place {
             Place::Variable(name) => {
                 let remedy = format!("set it, or use `{key}_file`, which a service can read too");
                 let text = std::env::var(name).unwrap_or_default();
-                (format!("the variable {name}"), remedy, text)
+                only_secret(&text, &format!("the variable {name}"), &remedy)
             }
-            Place::File(path) => {
-                let place = format!("the file that `{key}_file` names");
-                let read =
-                    |file: File| std::io::read_to_string(file.take(MAX_SECRET_BYTES as u64 + 1));
-                let unreadable = |error| {
-                    format!("{place} can't be read: {error}; give its path, not the secret")
-                };
-                let text = File::open(workspace.join(path))
-                    .and_then(read)
-                    .map_err(unreadable)?;
-                (place, "put the secret there".into(), text)
-            }
-        };
-        if text.len() > MAX_SECRET_BYTES {
-            return Err(format!("{place} holds over 4 KiB; leave only the secret"));
+            Place::File(path) => read_file(
+                &workspace.join(path),
+                &format!("the file that `{key}_file` names"),
+            ),
         }
-        let secret = text.trim();
-        if secret.is_empty() {
-            return Err(format!("{place} is empty; {remedy}"));
-        }
-        if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(format!(
-                "{place} holds more than the secret; leave only that"
-            ));
-        }
-        Ok(secret.to_owned())
     }
+}
+
+/// Reads the one secret in a file. `place` is what an error calls the file.
+pub(super) fn read_file(path: &Path, place: &str) -> Result<String, String> {
+    let read = |file: File| std::io::read_to_string(file.take(MAX_SECRET_BYTES as u64 + 1));
+    let text = File::open(path).and_then(read).map_err(|error| {
+        format!("{place} can't be read: {error}; give its path, not the secret")
+    })?;
+    only_secret(&text, place, "put the secret there")
+}
+
+fn only_secret(text: &str, place: &str, remedy_if_empty: &str) -> Result<String, String> {
+    if text.len() > MAX_SECRET_BYTES {
+        return Err(format!("{place} holds over 4 KiB; leave only the secret"));
+    }
+    let secret = text.trim();
+    if secret.is_empty() {
+        return Err(format!("{place} is empty; {remedy_if_empty}"));
+    }
+    if !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(format!(
+            "{place} holds more than the secret; leave only that"
+        ));
+    }
+    Ok(secret.to_owned())
 }
 
 /// A server's address, with no part that could hold a secret.

@@ -109,6 +109,10 @@ fn secret_files(config: &Config, paths: &Paths) -> Vec<PathBuf> {
     let mut files: Vec<_> = secrets
         .filter_map(|secret| secret.file(&paths.root))
         .collect();
+    let of_programs = config.judges().map(|judge| &judge.key_files);
+    for key_files in of_programs.chain(config.declared_nodes().map(|node| &node.key_files)) {
+        files.extend(key_files.iter().map(|(_, path)| expand_home(path).into()));
+    }
     for node in config.declared_nodes() {
         if let Some(server) = node.server(&paths.root) {
             files.extend(server.credentials.into_iter().chain(server.tls_key));

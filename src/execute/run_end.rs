@@ -2,13 +2,13 @@
 
 use super::{node_status::note_health, step_inputs};
 use crate::{
-    agent::Agent,
+    agent::{Agent, login},
     clock,
     config::Node,
     flow::{self, ContractCheck, RunContext, RunHistory},
     model::{
-        Branch, Event, EventKind, Job, Output, Run, RunArtifacts, RunEnd, RunId, RunKind,
-        RunOutcome, secrets::redact,
+        Branch, Event, EventKind, Job, NodeTroubleKind, Output, Run, RunArtifacts, RunEnd, RunId,
+        RunKind, RunOutcome, secrets::redact,
     },
     node::Folder,
     session::{Result, Session, Tx, follow_moves_during},
@@ -88,6 +88,7 @@ fn conclude_with_transcript(
     flow::attribute_failure(&mut end, &artifacts, &context);
     let prices = session.config().node(ended.node).and_then(Node::prices);
     flow::charge(&mut end, &artifacts.exit, &context, prices, ended.allowance);
+    advise_on_login(session, ended.node, &mut end);
     follow_moves_during(session, ended.run, ended.node, &mut end);
     for path in folder.outputs().files {
         let is_listed = end
@@ -100,6 +101,19 @@ fn conclude_with_transcript(
         }
     }
     (end, artifacts)
+}
+
+/// Adds to a logout what may lie behind it on this node.
+fn advise_on_login(session: &Session, node: &str, end: &mut RunEnd) {
+    if let RunOutcome::Interrupted(trouble) = &mut end.outcome
+        && trouble.kind == NodeTroubleKind::LoggedOut
+        && let Some(node) = session.config().node(node)
+    {
+        let may_be_on_a_mac = node.kind.is_remote() || cfg!(target_os = "macos");
+        if let Some(advice) = login::advice(!node.key_files.is_empty(), may_be_on_a_mac) {
+            trouble.message = format!("{}; {advice}", trouble.message);
+        }
+    }
 }
 
 /// Whole lines from the start and the end of a run's output.

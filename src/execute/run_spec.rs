@@ -156,8 +156,15 @@ pub fn build_run_spec(
     let preflight = preflight.map_or(&[][..], |command| command.words());
     let directory = node.directory(place.project, &session.paths().root);
     let mut secrets = node.passed_variables();
-    let agent_keys = keys_only_for(agent, &secrets);
+    let mut agent_keys = keys_only_for(agent, &secrets);
     secrets.extend_from_slice(&agent_keys);
+    let mut key_files = Vec::new();
+    if agent.is_some() {
+        for (name, path) in node.key_files.iter() {
+            agent_keys.push(name.to_owned());
+            key_files.extend([name, path].map(String::from));
+        }
+    }
 
     let mut environment = request.environment;
     let mut files = request.files;
@@ -182,6 +189,7 @@ pub fn build_run_spec(
             copy_patterns: session.config().copy_of(place.project),
             agent,
             agent_keys: &agent_keys,
+            key_files,
             is_remote: node.kind.is_remote(),
             branch: (is_of_a_job && node.uses_worktrees()).then_some(place.branch.as_str()),
             needs_repository: !is_of_a_job || node.worktree.is_some(),

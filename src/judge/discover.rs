@@ -18,7 +18,7 @@ const CANDIDATES: &[(Requirement, &[&str])] = &[
         Requirement::Variable("ANTHROPIC_API_KEY"),
         &[
             r#"kind = "anthropic""#,
-            r#"model = "claude-sonnet-5-5""#,
+            r#"model = "claude-sonnet-5-6""#,
             r#"effort = "low""#,
             "input_price = 2.0",
             "output_price = 10.0",

@@ -4,12 +4,14 @@
 //! Each kind of judge only knows how to make one [`Attempt`]. Turns, retries, context limits and
 //! costs are the same for all of them.
 
+mod agent_failure;
 mod anthropic;
 mod attempt;
 mod claude;
 mod codex;
 mod discover;
 mod failure;
+mod launcher;
 mod ollama;
 mod openai;
 mod program;
@@ -64,7 +66,7 @@ pub struct JudgeReply {
 pub type MaySend<'a> = &'a (dyn Fn() -> BoxFuture<'a, bool> + Sync);
 
 enum Transport {
-    Server(Server),
+    Server(Box<Server>),
     Program(Program),
 }
 
@@ -72,19 +74,18 @@ impl Judge {
     /// Touches nothing outside. A missing key or program shows in [`Self::preflight`] and
     /// [`Self::ask`].
     pub fn new(config: &config::Judge, workspace: &Path) -> Self {
-        let server = |api| Transport::Server(Server::new(api, config, workspace));
-        let program = |agent| Transport::Program(Program::new(agent, workspace));
+        let server = |api| Transport::Server(Server::new(api, config, workspace).into());
         let transport = match config.kind {
             JudgeKind::Openai => server(&openai::API),
             JudgeKind::Anthropic => server(&anthropic::API),
             JudgeKind::Ollama => server(&ollama::API),
-            JudgeKind::Command => program(None),
-            JudgeKind::Claude => program(Some(&claude::AGENT)),
-            JudgeKind::Codex => program(Some(&codex::AGENT)),
+            JudgeKind::Command | JudgeKind::Claude | JudgeKind::Codex => {
+                Transport::Program(Program::new(workspace))
+            }
         };
         let (context, concurrency) = match &transport {
             Transport::Server(server) => (server.provider.context, server.provider.concurrency),
-            Transport::Program(program) => program.default_context_and_concurrency(),
+            Transport::Program(_) => Program::default_context_and_concurrency(config.kind),
         };
         Self {
             config: config.clone(),
@@ -140,7 +141,7 @@ impl Judge {
                 .filter_map(Secret::variable)
                 .map(String::from)
                 .collect(),
-            Transport::Program(_) => program::key_variables(&self.config),
+            Transport::Program(program) => program.launcher(&self.config).key_variables(),
         }
     }
 
@@ -163,7 +164,7 @@ impl Judge {
         let found = match &self.transport {
             Transport::Server(_) if self.only_daemon_can_ask() => Ok(()),
             Transport::Server(server) => server.read_key().map(drop),
-            Transport::Program(program) => program.locate(&self.config).map(drop),
+            Transport::Program(program) => program.launcher(&self.config).command().map(drop),
         };
         found.map_err(|failure| CallFailure::from(failure).message)
     }

@@ -16,3 +16,4 @@ mod support;
 mod failures;
 mod jobs;
 mod money;
+mod judges;

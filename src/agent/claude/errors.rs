@@ -54,7 +54,7 @@ fn usage_limit(message: &str, events: &[Value], now: DateTime<FixedOffset>) -> N
 }
 
 /// The usage limit or logout behind an error message, if it has one of those causes.
-pub fn lockout(message: &str, events: &[Value], now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
+fn lockout(message: &str, events: &[Value], now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
     if rejection(events).is_some() || says(message, USAGE_LIMITS) {
         return Some(usage_limit(message, events, now));
     }

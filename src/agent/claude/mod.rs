@@ -4,11 +4,7 @@ mod arguments;
 mod errors;
 mod events;
 
-pub use self::{
-    arguments::STREAMING,
-    errors::{complaint, lockout},
-    events::result,
-};
+pub use self::{arguments::STREAMING, errors::complaint, events::result};
 use self::{
     arguments::{arguments, users_limit},
     events::{summarize, transcribe},

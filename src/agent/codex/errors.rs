@@ -35,7 +35,7 @@ fn error(message: &str) -> AgentError<'_> {
 }
 
 /// The usage limit behind an error message, if that is its cause.
-pub fn limit(message: &str, now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
+fn limit(message: &str, now: DateTime<FixedOffset>) -> Option<NodeTrouble> {
     says(message, &["hit your usage limit"]).then(|| NodeTrouble {
         until: stated_reset(message, now),
         ..error(message).trouble(NodeTroubleKind::Limit)

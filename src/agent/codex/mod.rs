@@ -7,7 +7,7 @@ mod events;
 
 pub use self::{
     arguments::STREAMING,
-    errors::{is_out_of_credit, limit, status},
+    errors::{is_out_of_credit, status},
     events::{answer, items, result},
 };
 use self::{

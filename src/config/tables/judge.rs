@@ -1,12 +1,13 @@
 //! `[[judge]]`: a model that reads the records.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 use crate::config::{
+    key_files::KeyFiles,
     secret::{Secret, Variable, plain_address},
     values,
 };
@@ -42,6 +43,10 @@ pub struct Judge {
     api_key_env: Option<Variable>,
     /// The file that holds the API key.
     api_key_file: Option<String>,
+    /// Variables for the judge's program, each with the file that holds its value.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub key_files: KeyFiles,
     #[serde(
         default = "values::seconds::<120>",
         deserialize_with = "values::duration"
@@ -126,6 +131,7 @@ impl Judge {
                 self.api_key_env.is_some() && !is_server && self.kind != Command,
             ),
             ("api_key_file", self.api_key_file.is_some() && !is_server),
+            ("key_files", !self.key_files.is_empty() && is_server),
             ("effort", self.effort.is_some() && self.kind == Command),
             (
                 "temperature",
@@ -295,6 +301,7 @@ mod tests {
         for line in [
             "api_key_env = 'sk-hush'",
             "api_key_env = 'gsk_hush0123456789hush0123456789'",
+            "key_files = { KEY = 'sk-hush' }",
             "url = 'https://me:hush@example.com'",
             "url = 'https://example.com/v1?key=hush'",
         ] {

@@ -10,6 +10,7 @@ use crate::{
     agent::{Agent, Prices},
     config::{
         Config, Project, Server, is_plain_name,
+        key_files::KeyFiles,
         secret::Variable,
         values::{self, CommandLine, seconds},
     },
@@ -65,6 +66,10 @@ pub struct Node {
     /// Variables that its runs may have, though they hold the secret of a judge or a channel.
     #[serde(default)]
     pass_env: Vec<Variable>,
+    /// Variables for its agent alone, each with the file on the node that holds its value.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub key_files: KeyFiles,
     #[serde(default, deserialize_with = "values::hours")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub hours: Vec<Window>,
@@ -233,6 +238,8 @@ impl Node {
             }
         } else if !self.agent_args.is_empty() {
             return Err("`agent_args` needs an `agent`; or put them in `command`".into());
+        } else if !self.key_files.is_empty() {
+            return Err("`key_files` needs an `agent`; a `command` can read its own key".into());
         }
         if self
             .limit_patterns

@@ -7,8 +7,7 @@ use tempfile::TempDir;
 use super::*;
 use crate::judge::CallFailureKind::*;
 
-/// A judge whose program is a shell script. Its environment is empty but for `HOME`, which is also
-/// the workspace.
+/// A judge whose program is a shell script. Its `HOME` is also the workspace.
 struct StandIn {
     home: TempDir,
     judge: Judge,
@@ -20,8 +19,7 @@ impl StandIn {
         let path = home.path().display();
         fs::write(home.path().join("script"), script).unwrap();
         let command = format!(
-            "['/usr/bin/env', '-i', 'PATH=/usr/bin:/bin', 'HOME={path}', \
-             '/bin/sh', '{path}/script']"
+            "['/usr/bin/env', 'PATH=/usr/bin:/bin', 'HOME={path}', '/bin/sh', '{path}/script']"
         );
         let judge = Judge::new(
             &config(&format!("kind = '{kind}'; command = {command}; {more}")),
@@ -33,14 +31,22 @@ impl StandIn {
     /// An agent that notes how it was called and prints these events.
     fn agent(kind: &str, more: &str, events: &[Value]) -> Self {
         let script = r#"
+            if [ "$1" = debug ]; then cat ~/models; exit; fi
+            if [ -e ~/record ]; then mkdir "$CODEX_HOME/sessions"; cp ~/record "$CODEX_HOME/sessions"; fi
+            printf %s "$CLAUDE_CODE_DISABLE_ATTACHMENTS $CLAUDE_CODE_MAX_RETRIES $TEST_KEY" >~/variables
             printf '[%s]' "$@" >~/arguments; cat >~/input; ls -A >~/listing; printf %s "$PWD" >~/folder
             for argument; do case $argument in /*.json) cp "$argument" ~/schema; esac; done
             echo 'A new version is available.'; cat ~/events
         "#;
         let stand_in = Self::new(kind, more, script);
         let lines: Vec<_> = events.iter().map(Value::to_string).collect();
-        fs::write(stand_in.home.path().join("events"), lines.join("\n")).unwrap();
+        stand_in.write("events", &lines.join("\n"));
+        stand_in.write("models", r#"{"models": [{"slug": "m"}]}"#);
         stand_in
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.home.path().join(name), text).unwrap();
     }
 
     async fn ask(&self) -> JudgeReply {
@@ -204,24 +210,18 @@ async fn claude_runs_without_tools_in_an_empty_folder() {
     ]);
 }
 
-#[test]
-fn a_file_mentioned_in_a_task_is_not_attached_by_claude() {
-    let mut command = tokio::process::Command::new("unused");
-    (claude::AGENT.prepare)(
-        &mut command,
-        &config("kind = 'claude'"),
-        &prompt(),
-        Path::new("/"),
-    )
-    .unwrap();
-    let variables: Vec<_> = command.as_std().get_envs().collect();
-    assert_eq!(
-        variables,
-        [(
-            "CLAUDE_CODE_DISABLE_ATTACHMENTS".as_ref(),
-            Some("1".as_ref())
-        )]
-    );
+#[tokio::test]
+async fn claude_attaches_no_file_retries_little_and_gets_its_key_from_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let key = folder.path().join("key");
+    let key_files = format!("key_files.TEST_KEY = '{}'", key.display());
+    let claude = StandIn::agent("claude", &key_files, &[result(json!({"result": "{}"}))]);
+    let problem = claude.judge.preflight().unwrap_err();
+    assert!(problem.contains("for TEST_KEY can't be read"), "{problem}");
+
+    fs::write(key, "hush\n").unwrap();
+    claude.ask().await.text.unwrap();
+    assert_eq!(claude.noted("variables"), "1 2 hush");
 }
 
 #[tokio::test]
@@ -327,6 +327,7 @@ async fn codex_runs_without_tools_in_an_empty_folder_and_its_last_message_counts
     codex.assert_ran_alone_with(&[
         "[--sandbox][read-only][--ignore-user-config][-c][features.shell_tool=false]",
         "[-c][features.hooks=false]",
+        "[-c][model_catalog_json=",
         "[-c][model_reasoning_effort=low]",
     ]);
 }
@@ -381,4 +382,28 @@ async fn only_a_completed_turn_of_codex_without_tools_is_a_reply() {
             "{events:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_codex_that_keeps_its_tools_counts_only_if_its_record_shows_no_call() {
+    let codex = StandIn::agent(
+        "codex",
+        "",
+        &[item("agent_message", "{}"), turn_completed()],
+    );
+    codex.write("models", "error: unrecognized subcommand");
+    let failure = codex.ask().await.text.unwrap_err();
+    assert!(failure.message.contains("neither lists"), "{failure}");
+
+    let record = |item| json!({"type": "response_item", "payload": item}).to_string();
+    codex.write("record", &record(json!({"type": "message"})));
+    assert_eq!(codex.ask().await.text.as_deref(), Ok("{}"));
+
+    let call = json!({"type": "custom_tool_call", "name": "exec"});
+    codex.write("record", &record(call));
+    let failure = codex.ask().await.text.unwrap_err();
+    assert!(
+        failure.message.contains("should be off (exec)"),
+        "{failure}"
+    );
 }

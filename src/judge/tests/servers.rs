@@ -63,7 +63,7 @@ fn described(table: &str) -> Server {
     let Transport::Server(server) = judge(&format!("model = 'm'; {table}")).transport else {
         panic!("{table}")
     };
-    server
+    *server
 }
 
 #[tokio::test]

@@ -17,6 +17,7 @@ wire_names! {
     /// meanings. It also reads the run's id and folder, which a node gives to every run.
     pub enum Variable {
         AgentKeys = "AUTOPILOT_AGENT_KEYS",
+        KeyFiles = "AUTOPILOT_KEY_FILES",
         StepKind = "AUTOPILOT_ROLE",
         IsSideBySide = "AUTOPILOT_SIDE_BY_SIDE",
         IsRemote = "AUTOPILOT_IS_REMOTE",
@@ -120,6 +121,8 @@ pub struct WrapperInput<'a> {
     pub agent: Option<Agent>,
     /// The variables that only the agent may see, and not the preflight check or git's hooks.
     pub agent_keys: &'a [String],
+    /// The names of those that are read from files on the node, each followed by its file's path.
+    pub key_files: Vec<String>,
     /// The node is another machine, whose time zone the wrapper must report.
     pub is_remote: bool,
     /// The job's branch. Without one, the command runs in the checkout and not in a worktree.
@@ -208,6 +211,7 @@ impl WrapperInput<'_> {
             .unwrap_or_default();
         let value: &str = match variable {
             Variable::AgentKeys => &self.agent_keys.join(" "),
+            Variable::KeyFiles => &shell_words(&self.key_files),
             Variable::Commit => self.commit_to_check.map_or("", |check| check.commit),
             Variable::IsFresh => flag(self.commit_to_check.is_some_and(|check| check.is_fresh)),
             Variable::Setup => &shell_words(self.setup),

@@ -17,6 +17,7 @@
 #        catch_up (base.sh); forget_preparation, prepare_worktree (setup.sh); note_killed_setup,
 #        undo_setup_changes_in_the_way (setup_layer.sh); watch_agent,
 #        excuse_lingering, report_lingering (lingering.sh).
+#        undo_setup_changes_in_the_way (setup_layer.sh); hide_keys, read_key_files (keys.sh).
 # Reads: git_folder, copy, setup_status, setup_failure, start_ref.
 # Sets:  run_folder, branch, main, repository (the folder that the run starts in), checkout_top, prefix
 #        (the first within the second), worktree, is_new, exit_code, and the first values of base,
@@ -198,11 +199,9 @@ follow_moved_checkout() {
 }
 
 repository=$PWD checkout_top=$PWD prefix='' worktree='' state='' base=unknown is_new='' is_new_branch='' lacking_files='' copy=''
-# Only the agent gets its keys. A variable that is unset and then set again is no longer exported.
-for key in $AUTOPILOT_AGENT_KEYS; do
-    eval "value=\$$key; unset $key; [ -z \"\$value\" ] || $key=\$value"
-done
+hide_keys
 reset_facts
+read_key_files
 [ "$1" = 0 ] || run_preflight "$@" </dev/null
 shift "$(($1 + 1))"
 if [ "$step_kind" = commit_check ] || { [ -n "$branch" ] && enter_worktree; }; then

@@ -7,6 +7,7 @@ use crate::support::{
     agent::finishing,
     assert_has,
     chat::Chat,
+    entries,
     fleet::{Fleet, Kind},
     judge::StandIn,
     node,
@@ -216,4 +217,34 @@ fn a_shell_without_the_judges_key_reports_no_trouble_that_the_daemon_does_not_ha
         String::from_utf8(shown).unwrap(),
         "JUDGE_KEY is empty in the running daemon",
     );
+}
+
+#[test]
+fn only_the_agent_gets_a_key_from_a_file_and_nothing_stores_it() {
+    let note = |who: &str| format!("echo \"{who}=$AGENT_TOKEN\" >>\"$HOME/seen\"");
+    let settings = format!(
+        "key_files.AGENT_TOKEN = \"~/열쇠 [it's] $x\"\npreflight = ['sh', '-c', '{}']\n\
+         [verify]\ncommand = ['sh', '-c', '{}']\n",
+        note("preflight"),
+        note("check"),
+    );
+    let script = finishing(&note("agent"));
+    let workspace = Workspace::with_claude(TASK, &script, &settings);
+    let report = workspace.output(&["doctor", "--run"]).stdout;
+    assert_has(String::from_utf8(report).unwrap(), "put AGENT_TOKEN there");
+
+    workspace.write("../home/열쇠 [it's] $x", "made-up-$(token)\r\n");
+    workspace.once();
+    assert_eq!(
+        workspace.read("../home/seen"),
+        "preflight=\nagent=made-up-$(token)\ncheck=\n"
+    );
+    let mut paths = vec![workspace.state().unwrap()];
+    while let Some(path) = paths.pop() {
+        paths.extend(entries(&path));
+        if path.is_file() {
+            let stored = fs::read(&path).unwrap();
+            assert!(!String::from_utf8_lossy(&stored).contains("made-up-"));
+        }
+    }
 }

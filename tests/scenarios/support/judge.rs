@@ -119,6 +119,12 @@ fn text_of(request: &Value) -> String {
     contents.join("\n")
 }
 
+/// The reply that the rules give to the text of a prompt, with every field that its schema requires.
+pub fn reply_to(text: &str, rules: &[Rule]) -> Value {
+    let prompt = Prompt::parse(text.to_owned());
+    serde_json::from_str(&prompt.with_rule_notes(prompt.reply(rules))).unwrap()
+}
+
 impl Prompt {
     fn parse(text: String) -> Self {
         let mut prompt = Self {
