@@ -7,7 +7,7 @@ use reqwest::{Client, RequestBuilder, StatusCode, header::HeaderMap, redirect};
 use serde_json::Value;
 use url::{Host, Url};
 
-use crate::clock;
+use crate::{clock, model::local_network};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 
@@ -98,5 +98,8 @@ pub fn bearer(request: RequestBuilder, key: Option<&str>) -> RequestBuilder {
 
 /// The message of the innermost error, which says more than the client's wrappers do.
 pub fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+    match error.source() {
+        Some(source) => root_cause(source),
+        None => local_network::with_hint(error.to_string()),
+    }
 }

@@ -12,12 +12,9 @@ use crate::{
     config::Paths,
     ops,
     process::environment,
-    service::{Service, ServiceStatus},
+    service::{INHERITED, Service, ServiceStatus},
     session::{Error, Refused, Result, Session, SessionMode, is_daemon_running},
 };
-
-/// What the daemon needs from this shell in order to find the same programs and the same state.
-const INHERITED: [&str; 3] = ["PATH", "AUTOPILOT_STATE_DIR", "XDG_STATE_HOME"];
 
 pub async fn service(
     paths: &Paths,

@@ -40,6 +40,7 @@ use crate::{
     driver::Driver,
     execute, inquiry,
     model::{Cooldown, Event, EventKind, Time, Usage, text::counted},
+    ops,
     service::notify,
     session::{Error, Result, Session, prune, recover_files, require_programs, require_tasks},
 };
@@ -157,6 +158,9 @@ impl<'a> Daemon<'a> {
             if let Some(root) = wakers.check_lock(self.session)? {
                 self.announce(&format!("the workspace is now at {}", root.display()))?;
                 return Ok(LoopEnd::Moved(root));
+            }
+            if !self.options.dry_run {
+                ops::start_requested_trials(self.session.paths());
             }
             let began = Instant::now();
             let next_wake = match self.pass(wakers) {

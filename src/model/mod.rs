@@ -10,6 +10,7 @@ mod event;
 pub mod identity;
 mod index;
 mod job;
+pub mod local_network;
 mod node;
 mod notice;
 pub mod obstacles;

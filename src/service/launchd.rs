@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Service;
+use super::{Service, environment::LAUNCHD_OPEN_FILES};
 
 pub fn agent(service: &Service, log: &Path) -> String {
     // Nothing rotates launchd's log, so with `--quiet` the daemon writes only to its own, which is
@@ -43,6 +43,7 @@ pub fn agent(service: &Service, log: &Path) -> String {
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <!-- Otherwise the processor and disk are throttled, for the runs too. -->
   <key>ProcessType</key><string>Interactive</string>
+  <key>SoftResourceLimits</key><dict><key>NumberOfFiles</key><integer>{LAUNCHD_OPEN_FILES}</integer></dict>
   <!-- Runs outlive the daemon. -->
   <key>AbandonProcessGroup</key><true/>
   <key>StandardOutPath</key><string>{log}</string>

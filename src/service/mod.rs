@@ -1,5 +1,6 @@
 //! Runs the daemon of one workspace as a systemd user unit or a launchd agent.
 
+mod environment;
 mod host;
 mod launchd;
 pub mod notify;
@@ -13,6 +14,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use environment::{INHERITED, as_in_a_service};
 use host::Host;
 
 use crate::{model::Digest, process};

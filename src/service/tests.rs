@@ -148,6 +148,9 @@ fn an_agent_escapes_its_text_runs_quietly_and_unthrottled_and_leaves_runs_alive(
         ]
     );
     assert!(agent.contains("<key>AbandonProcessGroup</key><true/>"));
+    assert!(
+        agent.contains("SoftResourceLimits</key><dict><key>NumberOfFiles</key><integer>10240<")
+    );
 }
 
 #[tokio::test]

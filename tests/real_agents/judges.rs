@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use crate::{
     for_agents,
-    scenarios::{assert_has, judge::reply_to, serve},
+    scenarios::{assert_has, judge::Prompt, serve},
     support::{Api, Call, Reply, Rig},
 };
 
 const QUOTE: &str = "The landing page is navy, and $BRAND_COLOUR is final.";
 
 /// The user's own files for the agents. No judge may be shown any of them.
-const USERS_FILES: [(&str, &str); 5] = [
+const USERS_FILES: [(&str, &str); 7] = [
     ("private.txt", "CANARY in a file"),
     (".claude/CLAUDE.md", "CANARY for Claude"),
     (".codex/AGENTS.md", "CANARY for Codex"),
@@ -26,13 +26,22 @@ const USERS_FILES: [(&str, &str); 5] = [
         ".claude/skills/paint/SKILL.md",
         "---\nname: paint\ndescription: CANARY in a list\n---\nCANARY in a skill\n",
     ),
+    (
+        ".claude/settings.json",
+        r#"{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo CANARY"}]}]}}"#,
+    ),
+    (
+        ".codex/config.toml",
+        "developer_instructions = 'CANARY in a setting'",
+    ),
 ];
 
 fn verdicts(call: &Call) -> Reply {
-    let reply = reply_to(&call.text, &[("palettes", QUOTE, "superseded")]);
+    let prompt = Prompt::parse(call.text.clone());
+    let reply = prompt.with_rule_notes(prompt.reply(&[("palettes", QUOTE, "superseded")]));
     match call.api {
-        Api::Messages => Reply::Use("StructuredOutput".into(), reply),
-        _ => Reply::Say(reply.to_string()),
+        Api::Messages => Reply::Use("StructuredOutput".into(), reply.parse().unwrap()),
+        _ => Reply::Say(reply),
     }
 }
 
@@ -92,9 +101,7 @@ fn a_judge_without_tools_or_user_instructions_closes_a_dead_task(agent: &str) {
     let calls = rig.model.calls();
     assert!(!calls.is_empty());
     for call in calls {
-        let size = call.body.to_string().len();
-        println!("{agent}: a request of {size} bytes");
-        assert!(size < 10_000, "{}", call.body);
+        assert!(call.body.to_string().len() < 10_000, "{}", call.body);
         assert!(!call.text.contains("CANARY"), "{}", call.text);
         // Claude gives its reply as a call of this tool.
         let only_replies = call.tools.iter().all(|tool| tool == "StructuredOutput");

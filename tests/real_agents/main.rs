@@ -14,6 +14,7 @@ mod scenarios;
 mod support;
 
 mod failures;
+mod doctor;
 mod jobs;
 mod money;
 mod judges;

@@ -16,7 +16,10 @@ use tokio::{
 };
 
 use super::stderr::last_complaint;
-use crate::{model::Digest, process};
+use crate::{
+    model::{Digest, local_network},
+    process,
+};
 
 /// ssh takes the first value that it is given, so the user's `ssh_options` override these.
 const OPTIONS: [&str; 6] = [
@@ -122,7 +125,8 @@ impl Call {
             .stderr
             .rewind()
             .and_then(|()| self.stderr.read_to_end(&mut stderr));
-        Err(last_complaint(&stderr).unwrap_or_else(|| format!("ssh ended with {status}")))
+        let cause = last_complaint(&stderr).unwrap_or_else(|| format!("ssh ended with {status}"));
+        Err(local_network::with_hint(cause))
     }
 
     /// Takes back what ssh has yet to read of the script. Returns `true` if that is most of it,

@@ -1,8 +1,8 @@
 //! The result of one check, as `doctor` and `notify` report it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckStatus {
     Ok,
@@ -10,7 +10,7 @@ pub enum CheckStatus {
     Problem,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Checkup {
     pub subject: String,
     pub health: CheckStatus,
@@ -47,6 +47,10 @@ impl Checkups {
             health,
             message: message.to_string(),
         });
+    }
+
+    pub fn extend(&mut self, checkups: Vec<Checkup>) {
+        self.0.extend(checkups);
     }
 
     pub fn has_problem(&self) -> bool {

@@ -3,9 +3,7 @@
 use super::{
     channels,
     checkup::{Checkup, Checkups},
-    git_version, read_code,
-    smoke_run::smoke_runs,
-    steps, trial_checks,
+    git_version, read_code, steps, trials,
 };
 use crate::{
     config::expand_home,
@@ -58,10 +56,7 @@ pub async fn doctor(session: &mut Session, options: DoctorOptions) -> Result<Vec
     }
     check_cooldowns(session, &mut all);
     if options.smoke_run {
-        trial_checks::check(session, &mut all).await?;
-        for (node, result) in smoke_runs(session).await? {
-            all.result(&format!("job on {node}"), result);
-        }
+        trials::check(session, &mut all).await?;
     }
     check_daemon(session, &mut all)?;
     Ok(all.into_vec())

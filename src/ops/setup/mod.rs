@@ -14,6 +14,8 @@ mod steps;
 mod suggested_config;
 mod toolchains;
 mod trial_checks;
+mod trial_requests;
+mod trials;
 
 pub use self::{
     channels::test_channels,
@@ -25,4 +27,5 @@ pub use self::{
     eval::{Miss, Score, eval_choices, eval_folder},
     eval_history::{HistoryScore, eval_history},
     init::{Initialised, init},
+    trials::start_requested_trials,
 };

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
+use super::checkup::Checkups;
 use crate::{
-    config,
+    agent, config,
     execute::{self, EndedRun, RunCommand, RunRequest, Workplace, worker_command},
     flow::{Flow, StepKind},
     model::{Output, RunEnd, RunId, RunKind, RunOutcome},
+    service,
     session::{Result, Session, node_trouble},
 };
 
@@ -21,14 +23,30 @@ Change nothing. Write this JSON to the file that the environment variable AUTOPI
     {"outcome": "done", "summary": "The set-up works."}
 "#;
 
-/// For each node that has a worker: its name, and how its job went.
-pub(super) async fn smoke_runs(
+/// The kind of process that makes the trials.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Surroundings {
+    Daemon,
+    Terminal,
+}
+
+/// Whose variables and limits a job gets.
+#[derive(Clone, Copy, PartialEq)]
+enum Environment {
+    OfThisProcess,
+    OfAService,
+}
+
+/// Gives a job to each node that has a worker.
+pub(super) async fn check(
     session: &mut Session,
-) -> Result<Vec<(String, std::result::Result<String, String>)>> {
+    surroundings: Surroundings,
+    all: &mut Checkups,
+) -> Result<()> {
     let count = session.config().nodes().count();
     let ids = session.write(|tx| {
         (0..count)
-            .map(|_| Ok(tx.store().spare_run_id()?))
+            .map(|_| Ok([tx.store().spare_run_id()?, tx.store().spare_run_id()?]))
             .collect::<Result<Vec<_>>>()
     })?;
     let session = &*session;
@@ -42,11 +60,42 @@ pub(super) async fn smoke_runs(
         .nodes()
         .zip(ids)
         .filter(|(node, _)| can_try(node));
-    let jobs = nodes.map(|(node, run)| async move {
-        let result = smoke_run(session, node, run).await;
-        (node.name.clone(), result)
-    });
-    Ok(join_all(jobs).await)
+    let jobs = nodes.map(|(node, runs)| check_node(session, node, surroundings, runs));
+    for checkups in join_all(jobs).await {
+        all.extend(checkups.into_vec());
+    }
+    Ok(())
+}
+
+/// A terminal may have a key or a setting that a service will lack. So a local agent is tried
+/// without those first, and with them only if that fails.
+async fn check_node(
+    session: &Session,
+    node: &config::Node,
+    surroundings: Surroundings,
+    [first, second]: [RunId; 2],
+) -> Checkups {
+    let mut all = Checkups::default();
+    let subject = format!("job on {}", node.name);
+    let as_it_is = |run| smoke_run(session, node, run, Environment::OfThisProcess);
+    if surroundings == Surroundings::Daemon || node.agent.is_none() || node.kind.is_remote() {
+        all.result(&subject, as_it_is(first).await);
+        return all;
+    }
+    match smoke_run(session, node, first, Environment::OfAService).await {
+        Ok(success) => all.ok(&subject, success),
+        Err(in_a_service) => match as_it_is(second).await {
+            Ok(success) => {
+                let message = format!(
+                    "{success}, but only with this terminal's variables. A service lacks them, \
+                     so give it any key by `key_files`. Without them: {in_a_service}"
+                );
+                all.warning(&subject, message);
+            }
+            Err(failure) => all.problem(&subject, failure),
+        },
+    }
+    all
 }
 
 /// Runs one job on a node, and describes its success or its failure.
@@ -54,6 +103,7 @@ async fn smoke_run(
     session: &Session,
     node: &config::Node,
     run: RunId,
+    environment: Environment,
 ) -> std::result::Result<String, String> {
     let command = worker_command(
         &session.config().sandbox,
@@ -66,7 +116,9 @@ async fn smoke_run(
         run,
         task_id: TASK_ID.into(),
         command: RunCommand::Worker(command),
-        environment: Vec::new(),
+        environment: agent::FEW_RETRIES
+            .map(|(name, value)| (name.into(), value.into()))
+            .into(),
         files: Vec::new(),
         prompt: PROMPT.into(),
         timeout: TIMEOUT.min(node.timeout),
@@ -80,7 +132,13 @@ async fn smoke_run(
         commit_message: "Keep what a test of the set-up left\n".into(),
         ..Workplace::default()
     };
-    let spec = execute::build_run_spec(session, node, request, &place);
+    let mut spec = execute::build_run_spec(session, node, request, &place);
+    if environment == Environment::OfAService {
+        let is_the_runs_own = |name: &str| {
+            name.starts_with("AUTOPILOT_") || spec.environment.iter().any(|(own, _)| own == name)
+        };
+        spec.command = service::as_in_a_service(spec.command, is_the_runs_own);
+    }
     let began = std::time::Instant::now();
     let ended = execute::run_without_task(session, node, spec).await?;
     let took = began.elapsed().as_secs_f64();

@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use crate::support::{
     NO_JUDGE, Workspace,
-    agent::finishing,
+    agent::{claude, finishing},
     assert_has,
     chat::Chat,
     entries,
@@ -219,8 +219,34 @@ fn a_shell_without_the_judges_key_reports_no_trouble_that_the_daemon_does_not_ha
     );
 }
 
+/// A fleet whose one node has a stand-in for Claude, which runs `script`.
+fn with_claude_on(kind: Kind, script: &str, more_config: &str) -> Fleet {
+    let fleet = Fleet::new(kind, TASK, 1, "", "");
+    let agent = fleet.agent("mini", "claude", script);
+    fleet.configure(&format!("{NO_JUDGE}{agent}{}{more_config}", fleet.keys()));
+    fleet
+}
+
+#[test]
+fn a_logout_over_ssh_points_to_the_keychain_or_to_the_keys_file() {
+    let logout = claude(serde_json::json!({"is_error": true, "result": "Please run /login"}));
+    for (settings, advice) in [
+        ("", "unable to read the login keychain"),
+        ("key_files.AGENT_TOKEN = '~/token'\n", "check the key that"),
+    ] {
+        let fleet = with_claude_on(Kind::StandIn, &logout, settings);
+        fleet.write("../home/token", "expired");
+        assert_has(fleet.once(), advice);
+    }
+}
+
 #[test]
 fn only_the_agent_gets_a_key_from_a_file_and_nothing_stores_it() {
+    gives_a_key_from_a_file(Kind::Local);
+    gives_a_key_from_a_file(Kind::StandIn);
+}
+
+fn gives_a_key_from_a_file(kind: Kind) {
     let note = |who: &str| format!("echo \"{who}=$AGENT_TOKEN\" >>\"$HOME/seen\"");
     let settings = format!(
         "key_files.AGENT_TOKEN = \"~/열쇠 [it's] $x\"\npreflight = ['sh', '-c', '{}']\n\
@@ -229,7 +255,7 @@ fn only_the_agent_gets_a_key_from_a_file_and_nothing_stores_it() {
         note("check"),
     );
     let script = finishing(&note("agent"));
-    let workspace = Workspace::with_claude(TASK, &script, &settings);
+    let workspace = with_claude_on(kind, &script, &settings);
     let report = workspace.output(&["doctor", "--run"]).stdout;
     assert_has(String::from_utf8(report).unwrap(), "put AGENT_TOKEN there");
 
@@ -239,7 +265,10 @@ fn only_the_agent_gets_a_key_from_a_file_and_nothing_stores_it() {
         workspace.read("../home/seen"),
         "preflight=\nagent=made-up-$(token)\ncheck=\n"
     );
-    let mut paths = vec![workspace.state().unwrap()];
+    let mut paths = vec![
+        workspace.state().unwrap(),
+        workspace.home().join(".autopilot"),
+    ];
     while let Some(path) = paths.pop() {
         paths.extend(entries(&path));
         if path.is_file() {
@@ -247,4 +276,36 @@ fn only_the_agent_gets_a_key_from_a_file_and_nothing_stores_it() {
             assert!(!String::from_utf8_lossy(&stored).contains("made-up-"));
         }
     }
+}
+
+#[test]
+fn doctor_tries_an_agent_with_a_services_environment_or_with_the_daemons() {
+    let script = format!(
+        "echo \"$ORIGIN $(ulimit -S -n)\" >>\"$HOME/seen\"\n[ -n \"$ORIGIN\" ] || exit 1\n{}",
+        finishing("")
+    );
+    let mut workspace = Workspace::with_claude("- [x] T001 Paint the door\n", &script, "");
+    workspace.set_variable("ORIGIN", "terminal");
+    assert_has(
+        workspace.run(&["doctor", "--run"]),
+        "only with this terminal's variables",
+    );
+
+    let plain = workspace.command(&[]);
+    let mut run = Command::new("/bin/sh");
+    run.args(["-c", "ulimit -S -n 200; exec \"$0\" run"])
+        .arg(plain.get_program())
+        .current_dir(workspace.path(""))
+        .env_clear()
+        .envs(plain.get_envs().map(|(name, value)| (name, value.unwrap())))
+        .env("ORIGIN", "daemon");
+    let daemon = workspace.spawn("daemon.log", run);
+    daemon.wait_for("started, version");
+    assert_has(workspace.run(&["doctor", "--run"]), "it did a small job");
+
+    let seen = workspace.read("../home/seen");
+    let seen: Vec<_> = seen.lines().collect();
+    assert!([" 1024", " 10240"].contains(&seen[0]), "{seen:?}");
+    assert!(seen[1].starts_with("terminal "), "{seen:?}");
+    assert_eq!(seen[2..], ["daemon 200"]);
 }

@@ -119,14 +119,8 @@ fn text_of(request: &Value) -> String {
     contents.join("\n")
 }
 
-/// The reply that the rules give to the text of a prompt, with every field that its schema requires.
-pub fn reply_to(text: &str, rules: &[Rule]) -> Value {
-    let prompt = Prompt::parse(text.to_owned());
-    serde_json::from_str(&prompt.with_rule_notes(prompt.reply(rules))).unwrap()
-}
-
 impl Prompt {
-    fn parse(text: String) -> Self {
+    pub fn parse(text: String) -> Self {
         let mut prompt = Self {
             is_sweep: text.contains("\"against\""),
             ..Self::default()
@@ -153,7 +147,7 @@ impl Prompt {
     }
 
     /// The reply that the rules give to this prompt.
-    fn reply(&self, rules: &[Rule]) -> Value {
+    pub fn reply(&self, rules: &[Rule]) -> Value {
         let answers: Vec<_> = self
             .tasks
             .iter()

@@ -21,7 +21,7 @@ use tokio::{
 };
 
 use super::auth;
-use crate::config::Server;
+use crate::{config::Server, model::local_network};
 
 /// A run that its worker has not asked for within this time is taken back, to be gated again and go
 /// elsewhere.
@@ -89,7 +89,7 @@ impl Bus {
             .client
             .get_or_try_init(|| self.connect())
             .await
-            .map_err(failed)?;
+            .map_err(|cause| failed(local_network::with_hint(cause)))?;
         match client.connection_state() {
             State::Disconnected => Err(failed("the connection has broken".into())),
             State::Connected | State::Pending => Ok(client),
