@@ -3,6 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use super::{
+    confinement::has_agents,
     run_spec::{RunCommand, RunRequest, Workplace, build_run_spec},
     taskless_run::run_without_task,
 };
@@ -83,6 +84,7 @@ fn run_check(
                 is_fresh,
                 worktree: &worktree,
             }),
+            has_agents_work: has_agents(session.config()),
             ..Workplace::default()
         };
         run_without_task(

@@ -5,6 +5,7 @@
 
 mod alerts;
 mod commit_check;
+mod confinement;
 mod decision_log;
 mod error;
 mod exports;
@@ -26,6 +27,7 @@ mod worker_command;
 pub use self::{
     alerts::raise_alerts,
     commit_check::{check_commit, check_fresh_worktree},
+    confinement::{confinement_mode, may_meet_agents_code},
     decision_log::write_decision,
     exports::{export_accepted, unwritten_exports, write_waiting_exports},
     leases::end_leases,

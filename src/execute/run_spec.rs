@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use super::{repository_paths::repository_paths, transfers::transfer_to};
+use super::{
+    confinement::{confinement, has_agents_work},
+    repository_paths::repository_paths,
+    transfers::transfer_to,
+};
 use crate::{
     agent::Agent,
     config::{self, Project, expand_home},
@@ -47,6 +51,8 @@ pub struct Workplace<'a> {
     pub base: BranchBase,
     /// For a check or review of commits: the node on which they were made.
     pub committed_on: Option<&'a str>,
+    /// The worktree may hold what an agent wrote, even if this node has no agent.
+    pub has_agents_work: bool,
     /// The message for whatever a work step leaves uncommitted.
     pub commit_message: String,
     /// The run's task and its parents, whose text may name files that are not committed.
@@ -110,6 +116,7 @@ pub(super) fn workplace<'a>(
         commit_to_check: None,
         is_side_by_side: flow.is_declared,
         committed_on,
+        has_agents_work: has_agents_work(session.config(), job, start),
         branch,
         base: branch_base(session, start, entry.key),
         commit_message: format!("{id}: {}\n", excerpt(&redact(&entry.task.title), 100)),
@@ -149,6 +156,7 @@ pub fn build_run_spec(
     request: RunRequest,
     place: &Workplace,
 ) -> RunSpec {
+    let is_step = matches!(request.command, RunCommand::Step(_));
     let (mut command, agent, preflight) = match request.command {
         RunCommand::Worker(command) => (command, node.agent, node.preflight.as_ref()),
         RunCommand::Step(command) => (command, None, None),
@@ -180,6 +188,8 @@ pub fn build_run_spec(
     let needs_wrapper =
         !is_of_a_job || node.uses_worktrees() || !preflight.is_empty() || node.agent.is_some();
     if needs_wrapper && !command.is_empty() {
+        let meets_agents_code =
+            node.agent.is_some() || (place.has_agents_work && node.uses_worktrees());
         let mut input = WrapperInput {
             step_kind: place.step_kind,
             commit_to_check: place.commit_to_check,
@@ -190,6 +200,8 @@ pub fn build_run_spec(
             agent,
             agent_keys: &agent_keys,
             key_files,
+            confinement: meets_agents_code
+                .then(|| confinement(session, node, place.project, is_step)),
             is_remote: node.kind.is_remote(),
             branch: (is_of_a_job && node.uses_worktrees()).then_some(place.branch.as_str()),
             needs_repository: !is_of_a_job || node.worktree.is_some(),

@@ -9,6 +9,7 @@ const COMMON: &[&str] = &[
     include_str!("scripts/common/basics.sh"),
     include_str!("scripts/common/caches.sh"),
     include_str!("scripts/common/contents.sh"),
+    include_str!("scripts/common/handover.sh"),
     include_str!("scripts/common/ignored.sh"),
     include_str!("scripts/common/prepared.sh"),
 ];
@@ -16,6 +17,8 @@ const COMMON: &[&str] = &[
 /// Runs a step in its job's worktree.
 pub(super) static RUN_WRAPPER: LazyLock<String> = LazyLock::new(|| {
     join(&[
+        include_str!("scripts/run/run_folder.sh"),
+        include_str!("scripts/run/confine.sh"),
         include_str!("scripts/run/main_branch.sh"),
         include_str!("scripts/run/prepare.sh"),
         include_str!("scripts/run/submodules.sh"),
@@ -31,6 +34,16 @@ pub(super) static RUN_WRAPPER: LazyLock<String> = LazyLock::new(|| {
         include_str!("scripts/run/lingering.sh"),
         include_str!("scripts/run/keys.sh"),
         include_str!("scripts/run.sh"),
+    ])
+});
+
+/// Goes in front of the run wrapper, in a run that may confine a command.
+pub(super) static SANDBOXES: LazyLock<String> = LazyLock::new(|| {
+    shorten(&[
+        include_str!("scripts/sandbox/find.sh"),
+        include_str!("scripts/sandbox/rules.sh"),
+        include_str!("scripts/sandbox/bubblewrap.sh"),
+        include_str!("scripts/sandbox/seatbelt.sh"),
     ])
 });
 
@@ -50,6 +63,7 @@ pub(super) static MERGE_CHECK: LazyLock<String> = LazyLock::new(|| {
 pub(super) static TRANSFER: LazyLock<String> = LazyLock::new(|| {
     shorten(&[
         include_str!("scripts/common/basics.sh"),
+        include_str!("scripts/common/handover.sh"),
         include_str!("scripts/run/main_branch.sh"),
         include_str!("scripts/transfer/repository.sh"),
         include_str!("scripts/transfer/packs.sh"),
@@ -63,6 +77,15 @@ pub(super) static NAMED_FILES: LazyLock<String> = LazyLock::new(|| {
     join(&[
         include_str!("scripts/run/prepare.sh"),
         include_str!("scripts/named_files.sh"),
+    ])
+});
+
+/// Prints the name of a node's sandbox.
+pub(super) static SANDBOX_PROBE: LazyLock<String> = LazyLock::new(|| {
+    shorten(&[
+        include_str!("scripts/common/basics.sh"),
+        include_str!("scripts/sandbox/find.sh"),
+        include_str!("scripts/sandbox_probe.sh"),
     ])
 });
 

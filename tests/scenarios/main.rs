@@ -10,6 +10,7 @@ mod soak;
 mod support;
 
 mod commands;
+mod confinement;
 mod console;
 mod dispatch;
 mod faults;

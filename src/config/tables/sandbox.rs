@@ -13,6 +13,14 @@ pub struct Sandbox {
     #[serde(deserialize_with = "folders")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub writable: Vec<String>,
+    /// With `false`, checks, steps and setup commands run an agent's code outside any sandbox.
+    confine_checks: Option<bool>,
+}
+
+impl Sandbox {
+    pub fn confines_checks(&self) -> bool {
+        self.confine_checks != Some(false)
+    }
 }
 
 /// Folders on a node. A leading `~/` is kept, since it stands for that node's home folder.

@@ -3,7 +3,7 @@
 use super::{
     channels,
     checkup::{Checkup, Checkups},
-    git_version, read_code, steps, trials,
+    confinement, git_version, read_code, steps, trials,
 };
 use crate::{
     config::expand_home,
@@ -44,6 +44,7 @@ pub async fn doctor(session: &mut Session, options: DoctorOptions) -> Result<Vec
     check_probes(session, &mut all).await;
     check_nodes(session, node_list, &mut all);
     check_verify(session, &mut all);
+    confinement::check(session, &mut all).await;
     steps::check(session, &mut all);
     channels::check(session, &mut all)?;
     check_projects(session, &mut all);

@@ -2,6 +2,7 @@
 
 mod channels;
 mod checkup;
+mod confinement;
 mod console_token;
 mod doctor;
 mod eval;

@@ -4,6 +4,7 @@
 //! script. The names on the wire must therefore never change. `tests/names.rs` checks that the
 //! scripts use exactly the names that are declared here.
 
+pub mod confinement;
 pub mod merge_check;
 pub mod run_input;
 pub mod run_output;

@@ -1,12 +1,15 @@
 //! What the run wrapper, `scripts/run.sh`, is given: its arguments, variables and input files.
 
-use super::wire_name::{WireName, wire_names};
+use super::{
+    confinement::Confinement,
+    wire_name::{WireName, wire_names},
+};
 use crate::{
     agent::Agent,
     flow::StepKind,
     model::{SentCommits, Transfer, text::shell_quoted},
     node::RUN_DIR,
-    worktree::scripts::RUN_WRAPPER,
+    worktree::scripts::{RUN_WRAPPER, SANDBOXES},
 };
 
 /// The name of the script in the run's folder.
@@ -24,6 +27,8 @@ wire_names! {
         Agent = "AUTOPILOT_AGENT",
         TurnEvents = "AUTOPILOT_TURN_EVENTS",
         FinalEvent = "AUTOPILOT_FINAL_EVENT",
+        Confinement = "AUTOPILOT_CONFINEMENT",
+        ConfinesCommand = "AUTOPILOT_CONFINES_COMMAND",
         Commit = "AUTOPILOT_COMMIT",
         IsFresh = "AUTOPILOT_IS_FRESH",
         Setup = "AUTOPILOT_SETUP",
@@ -50,6 +55,8 @@ wire_names! {
         /// Lines of `KIND PATH`, one for each [`RepositoryPath`].
         Paths = "paths",
         CommitMessage = "commit-message",
+        /// The paths that a confined command may not touch.
+        Protected = "protected",
         /// A folder with the named files for a run on another machine: their paths in `list`, and
         /// each under `files/`, or its uncommitted changes under `diffs/`. The transfer adds it.
         Sent = "sent",
@@ -123,6 +130,8 @@ pub struct WrapperInput<'a> {
     pub agent_keys: &'a [String],
     /// The names of those that are read from files on the node, each followed by its file's path.
     pub key_files: Vec<String>,
+    /// It is absent from a run that has nothing to do with an agent.
+    pub confinement: Option<Confinement>,
     /// The node is another machine, whose time zone the wrapper must report.
     pub is_remote: bool,
     /// The job's branch. Without one, the command runs in the checkout and not in a worktree.
@@ -189,7 +198,9 @@ impl WrapperInput<'_> {
             .iter()
             .map(|&variable| (variable.name().to_owned(), self.value_of(variable)));
 
-        let mut files = vec![(SCRIPT_FILE.to_owned(), RUN_WRAPPER.as_bytes().to_vec())];
+        let sandboxes = self.confinement.as_ref().map_or("", |_| &SANDBOXES);
+        let script = [sandboxes, &RUN_WRAPPER].concat();
+        let mut files = vec![(SCRIPT_FILE.to_owned(), script.into_bytes())];
         for &file in InputFile::ALL {
             if let Some(contents) = self.contents_of(file) {
                 files.push((file.name().to_owned(), contents.into_bytes()));
@@ -209,7 +220,10 @@ impl WrapperInput<'_> {
             .agent
             .and_then(Agent::turn_patterns)
             .unwrap_or_default();
+        let confinement = self.confinement.as_ref();
         let value: &str = match variable {
+            Variable::Confinement => confinement.map_or("", Confinement::mode_name),
+            Variable::ConfinesCommand => flag(confinement.is_some_and(|it| it.covers_command)),
             Variable::AgentKeys => &self.agent_keys.join(" "),
             Variable::KeyFiles => &shell_words(&self.key_files),
             Variable::Commit => self.commit_to_check.map_or("", |check| check.commit),
@@ -248,6 +262,7 @@ impl WrapperInput<'_> {
     fn contents_of(&self, file: InputFile) -> Option<String> {
         match file {
             InputFile::Paths => self.reads_paths().then(|| self.path_lines()),
+            InputFile::Protected => self.confinement.as_ref().map(Confinement::path_lines),
             InputFile::Sent => None,
             InputFile::CommitMessage => {
                 (self.step_kind == StepKind::Work).then(|| self.commit_message.to_owned())

@@ -15,9 +15,11 @@
 #        read_paths, note_setup, give_named_files, remove_given_files (prepare.sh); wait_for_index,
 #        note_first_base, note_base (commit.sh); find_main (main_branch.sh); find_job_base,
 #        catch_up (base.sh); forget_preparation, prepare_worktree (setup.sh); note_killed_setup,
-#        undo_setup_changes_in_the_way (setup_layer.sh); watch_agent,
-#        excuse_lingering, report_lingering (lingering.sh).
-#        undo_setup_changes_in_the_way (setup_layer.sh); hide_keys, read_key_files (keys.sh).
+#        undo_setup_changes_in_the_way (setup_layer.sh); watch_agent, excuse_lingering,
+#        report_lingering (lingering.sh); hide_keys, read_key_files (keys.sh); turn_hooks_off,
+#        restore_git_settings, take_back_worktree (handover.sh); take_back_from_agent
+#        (run_folder.sh); begin_confinement, hand_over, take_back, exec_confined, has_sandbox_failed,
+#        sandbox_failure_message, run_checkout_hook (confine.sh).
 # Reads: git_folder, copy, setup_status, setup_failure, start_ref.
 # Sets:  run_folder, branch, main, repository (the folder that the run starts in), checkout_top, prefix
 #        (the first within the second), worktree, is_new, exit_code, and the first values of base,
@@ -90,18 +92,21 @@ find_prefix() {
     abort_run checkout "no worktree can be made of $repository: $prefix"
 }
 
+# The main branch is trusted, so git itself runs the hook for a worktree that has nothing else.
 add_worktree() {
-    if GIT_TRACE=$run_folder/checkout-trace git worktree add --quiet --no-track -b "$branch" "$worktree" "$job_base" 2>/dev/null; then
-        is_new_branch=yes
-        return
-    fi
+    has_run_hook=''
+    [ -n "$AUTOPILOT_AFTER" ] || { restore_git_settings && has_run_hook=yes; }
+    GIT_TRACE=$run_folder/checkout-trace git worktree add --quiet --no-track -b "$branch" "$worktree" "$job_base" 2>/dev/null && is_new_branch=yes
+    [ -z "$AUTOPILOT_CONFINEMENT" ] || turn_hooks_off
+    [ -z "$is_new_branch" ] || return 0
     rm -f "$run_folder/checkout-trace"
     find_prefix
     commit_exists "$start_ref" || abort_run checkout "$repository has no commit on a branch \`$main\`; make one, or set the project's \`branch\`"
     # The branch is there already, another git was at work, or a hook failed.
     git worktree remove --force "$worktree" 2>/dev/null
     commit_exists "refs/heads/$branch" || git branch --no-track "$branch" "$job_base"
-    git_error=$(git worktree add --quiet "$worktree" "$branch" 2>&1) && return
+    [ -z "$AUTOPILOT_CONFINEMENT" ] || is_ancestor "refs/heads/$branch" "$start_ref" || has_run_hook=''
+    git_error=$([ -z "$has_run_hook" ] || restore_git_settings && git worktree add --quiet "$worktree" "$branch" 2>&1) && return
     [ ! -e "$worktree/.git" ] && git worktree list --porcelain | grep -qxF "branch refs/heads/$branch" &&
         abort_run obstacle "its branch $branch is checked out elsewhere; switch away from it there, then dispatch the task"
     abort_run checkout "no worktree can be made of $repository: $git_error"
@@ -135,6 +140,7 @@ make_worktree() {
     forget_preparation
     add_worktree
     enter_folder "$worktree"
+    [ -n "$has_run_hook" ] || [ -z "$AUTOPILOT_CONFINEMENT" ] || { rm -f "$run_folder/checkout-trace" && run_checkout_hook; }
     { find_git_folder && note_setup; } || abort_run checkout "what the post-checkout hook made in $worktree can't be read"
     : >"$worktree.state"
     if [ -z "$is_new_branch" ]; then
@@ -174,6 +180,7 @@ enter_worktree() {
         abort_run obstacle "its branch $branch is gone from $repository, so there is nothing to check; dispatch the task to begin again"; }
     read_paths
     lock_worktree
+    take_back_worktree "$worktree"
     [ -s "$worktree.state" ] && read -r state before_check_ids <"$worktree.state"
     # A checkout that was cut short would read as a deletion of the rest, or lack the work that it
     # follows.
@@ -198,11 +205,56 @@ follow_moved_checkout() {
     if cd "$worktree"; then find_git_folder; fi
 }
 
+# Runs the command, and sets `exit_code`.
+run_command() {
+    # A run that is stopped has a few seconds left, in which its work is committed.
+    is_interrupted=''
+    trap 'is_interrupted=yes' TERM INT HUP
+    trap 'has_lingered=yes' USR1
+    hand_over
+    (
+        watch_agent
+        # shellcheck disable=SC2086,SC2163 # It is a list of names.
+        export AUTOPILOT_WORK="$PWD" $AUTOPILOT_AGENT_KEYS
+        [ -z "$AUTOPILOT_CONFINES_COMMAND" ] || exec_confined "$@"
+        restore_git_settings
+        exec "$@"
+    )
+    exit_code=$?
+    [ -z "$AUTOPILOT_AGENT" ] || take_back_from_agent
+    take_back 0
+    # A command that exits 0 on a signal has not finished, and its work must not be pushed as if it
+    # had.
+    if [ -n "$is_interrupted" ] && [ "$exit_code" = 0 ]; then exit_code=143; fi
+    excuse_lingering
+}
+
+# A shell reads its script as it goes, and the worker can write to that file. So all that follows
+# the command is in this function, which has been read by then and never returns.
+run_and_finish() {
+    node_lacks=''
+    [ ! -f "$run_folder/node-lacks" ] || node_lacks=$(sort -u "$run_folder/node-lacks")$newline
+    run_command "$@"
+    reset_facts
+    [ -z "$setup_failure" ] || write_fact setup "$setup_failure"
+    ! has_sandbox_failed || write_fact checkout "$(sandbox_failure_message "$run_folder/output")"
+    export GIT_TERMINAL_PROMPT=0
+    if [ -n "$worktree" ]; then
+        follow_moved_checkout
+        "after_$step_kind"
+    fi </dev/null
+    printf '%s' "$node_lacks" >>"$run_folder/facts"
+    [ -z "$AUTOPILOT_IS_REMOTE" ] || write_fact clock "$(date +%z)"
+    report_lingering
+    exit "$exit_code"
+}
+
 repository=$PWD checkout_top=$PWD prefix='' worktree='' state='' base=unknown is_new='' is_new_branch='' lacking_files='' copy=''
 hide_keys
 reset_facts
 read_key_files
 [ "$1" = 0 ] || run_preflight "$@" </dev/null
+begin_confinement
 shift "$(($1 + 1))"
 if [ "$step_kind" = commit_check ] || { [ -n "$branch" ] && enter_worktree; }; then
     "before_$step_kind"
@@ -211,24 +263,4 @@ fi </dev/null
 case $1 in /*) ;; */*) [ -e "$1" ] || { program=$repository/$1 && shift && set -- "$program" "$@"; } ;; esac
 # A check fails with its setup.
 [ -z "$setup_status" ] || set -- /bin/sh -c "exit $setup_status"
-# A run that is stopped has a few seconds left, in which its work is committed.
-is_interrupted=''
-trap 'is_interrupted=yes' TERM INT HUP
-trap 'has_lingered=yes' USR1
-# shellcheck disable=SC2086,SC2163 # It is a list of names.
-(watch_agent && export AUTOPILOT_WORK="$PWD" $AUTOPILOT_AGENT_KEYS && exec "$@")
-exit_code=$?
-# A command that exits 0 on a signal has not finished, and its work must not be pushed as if it had.
-if [ -n "$is_interrupted" ] && [ "$exit_code" = 0 ]; then exit_code=143; fi
-excuse_lingering
-reset_facts
-[ -z "$setup_failure" ] || write_fact setup "$setup_failure"
-export GIT_TERMINAL_PROMPT=0
-if [ -n "$worktree" ]; then
-    follow_moved_checkout
-    "after_$step_kind"
-fi </dev/null
-[ ! -f "$run_folder/node-lacks" ] || grep '^note=' "$run_folder/node-lacks" | sort -u >>"$run_folder/facts"
-[ -z "$AUTOPILOT_IS_REMOTE" ] || write_fact clock "$(date +%z)"
-report_lingering
-exit "$exit_code"
+run_and_finish "$@"

@@ -2,6 +2,7 @@
 
 mod caches;
 mod commit_check;
+mod confinement;
 mod merge_check;
 mod names;
 mod reading;

@@ -91,11 +91,17 @@ impl Sandbox {
     /// A command in the checkout that sees nothing of this machine's user.
     fn command(&self, words: &[impl AsRef<str>]) -> Command {
         let mut command = Command::new(words[0].as_ref());
+        // A test may put stand-ins for programs in `bin`.
+        let path = format!(
+            "{}/bin:{}",
+            self.root.display(),
+            std::env::var("PATH").unwrap()
+        );
         command
             .args(words[1..].iter().map(|word| word.as_ref()))
             .current_dir(self.checkout())
             .env_clear()
-            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("PATH", path)
             .env("HOME", self.root.join("home"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", &self.root)

@@ -4,7 +4,7 @@
 # Calls: find_git_folder, find_operation, read_status, is_dirty, reveal_hidden_changes,
 #        snapshot_files, changes_of, subtract_layer, submodules_with_unseen_work, choose_kept_path
 #        (contents.sh); is_cache, find_irreplaceable (ignored.sh); is_untouched,
-#        remove_prepared_files (prepared.sh).
+#        remove_prepared_files (prepared.sh); turn_hooks_off, take_back_worktree (handover.sh).
 # Reads: base, git_folder, irreplaceable, build_output, caches, kept_path.
 # Sets:  removed, not_removed, worktree, checkout_top, result_tree, mixed_files.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
@@ -136,7 +136,8 @@ remove_worktree() {
         [ -d "$copy" ] && git worktree remove --force --force "$copy"
     done
     if [ -d "$worktree" ]; then
-        obstacle=$(if cd "$worktree" && find_git_folder; then clear_worktree; else echo 'it is no longer a worktree'; fi)
+        take_back_worktree "$worktree"
+        obstacle=$(if cd "$worktree" && find_git_folder; then turn_hooks_off && clear_worktree; else echo 'it is no longer a worktree'; fi)
         [ -z "$obstacle" ] || return
     fi
     obstacle=$(git worktree remove --force "$worktree" 2>&1) && return

@@ -8,7 +8,8 @@
 #
 # Calls: find_git_folder, reveal_hidden_changes (contents.sh); write_fact, reset_facts, abort_run, find_prefix,
 #        find_main, enter_folder, is_of_this_repository (run.sh); forget_preparation,
-#        prepare_detached_worktree, show_setup_output (setup.sh).
+#        prepare_detached_worktree, show_setup_output (setup.sh); take_back_worktree (handover.sh);
+#        run_checkout_hook (confine.sh).
 # Reads: run_folder, repository, prefix, start_ref, git_folder, setup_status.
 # Sets:  worktree, checkout_top.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
@@ -98,7 +99,9 @@ before_commit_check() {
     commit=$(git rev-parse --verify "$commit^{commit}")
     worktree=${run_folder%/runs/*}/worktrees/$AUTOPILOT_CHECK_WORKTREE
     wait_for_turn
+    take_back_worktree "$worktree"
     { [ -z "$AUTOPILOT_IS_FRESH" ] && reset_check_worktree; } || make_check_worktree
+    run_checkout_hook
     prepare_detached_worktree
     [ -z "$setup_status" ] || show_setup_output
     # The next reset will undo what the setup command has changed in tracked files.

@@ -4,7 +4,8 @@
 #
 # Calls: read_status (contents.sh); find_irreplaceable, note_rebuildable (ignored.sh); write_fact,
 #        abort_run (run.sh); checksum_files, copy_files (copies.sh); complete_checkout
-#        (submodules.sh); begin_setup_layer, end_setup_layer (setup_layer.sh).
+#        (submodules.sh); begin_setup_layer, end_setup_layer (setup_layer.sh); hand_over, take_back,
+#        exec_confined, has_sandbox_failed, sandbox_failure_message (confine.sh).
 # Reads: run_folder, step_kind, repository, prefix, checkout_top, worktree, git_folder, start_ref,
 #        is_new, copy, copies, has_copied, submodule_error.
 # Sets:  setup_status, setup_failure, never_committed.
@@ -66,12 +67,15 @@ run_setup() {
     : >"$worktree.prepared"
     # The deadline may pass meanwhile, so this is said beforehand.
     write_fact setup "$(printf '%s' "$shown" | tr '\n' ' ') did not finish"
+    hand_over
     # shellcheck disable=SC2086 # It is a list of names.
-    if (cd "./$prefix" && unset AUTOPILOT_SETUP $AUTOPILOT_HIDDEN_FROM_SETUP && export AUTOPILOT_CHECKOUT="$repository" && exec "$@") >"$run_folder/setup-output" 2>&1; then
+    (cd "./$prefix" && unset AUTOPILOT_SETUP $AUTOPILOT_HIDDEN_FROM_SETUP && export AUTOPILOT_CHECKOUT="$repository" && exec_confined "$@") >"$run_folder/setup-output" 2>&1
+    if take_back "$?"; then
         write_fact setup ''
         checksum_setup_inputs >"$worktree.prepared"
     else
         setup_status=$?
+        ! has_sandbox_failed || abort_run checkout "$(sandbox_failure_message "$run_folder/setup-output")"
         setup_failure="$(printf '%s' "$shown" | tr '\n' ' ') exited $setup_status"
         write_fact setup "$setup_failure"
     fi

@@ -11,7 +11,8 @@
 #        is_on_branch, commit_files, was_main_rewritten, finalize_branch, describe_branch
 #        (commit.sh); has_moved_head, note_earlier_history, find_work_in_git, note_reported_paths,
 #        find_ignored_work, find_work_in_files (stranded.sh); diff_of_work (copies.sh);
-#        prepare_review_copy (setup.sh); rejoin_job_base (base.sh).
+#        prepare_review_copy (setup.sh); rejoin_job_base (base.sh); run_checkout_hook,
+#        run_push_hook (confine.sh).
 # Reads: run_folder, repository, prefix, checkout_top, worktree, branch, exit_code, git_folder,
 #        expected, lacking_files, may_have_commits, has_caught_up.
 # Sets:  head, copy, has_used_git, and the first values of commits, unfinished, may_have_commits,
@@ -66,7 +67,7 @@ push_branch() {
     [ -n "$AUTOPILOT_PUSH" ] && [ -n "$commits" ] && [ -z "$unfinished" ] && [ "$exit_code" = 0 ] || return 0
     # Commits that were pushed may have been made again since. The lease protects those of other
     # people.
-    push_to_remote || push_to_remote --force-with-lease --force-if-includes ||
+    { run_push_hook && { push_to_remote || push_to_remote --force-with-lease --force-if-includes; }; } ||
         write_fact note "$branch could not be pushed to $AUTOPILOT_PUSH"
 }
 
@@ -185,6 +186,7 @@ before_review() {
     # Another git may have been at work.
     git_error=$(add_review_copy) || { remove_review_copy; git_error=$(add_review_copy); } || abort_run checkout "no worktree can be made of $repository: $git_error"
     enter_folder "$copy"
+    run_checkout_hook
     prepare_review_copy
     ! find_named_files || give_files
     # What the hook, the setup or the given files changed is not the review's doing.
@@ -194,5 +196,6 @@ before_review() {
 
 after_review() {
     git -C "$copy" diff --quiet --ignore-submodules "${reviewed:-$head}" -- || write_fact altered yes
+    [ ! -e "$copy.link" ] || rm -f "$copy.link"
     remove_review_copy
 }

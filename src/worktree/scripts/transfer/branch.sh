@@ -2,7 +2,7 @@
 # Moves a job's branch to where the other side has it, so that no commit loses its last ref and no
 # file is lost.
 #
-# Calls: refuse (transfer.sh); has_commits (packs.sh).
+# Calls: refuse (transfer.sh); has_commits (packs.sh); take_back_worktree (handover.sh).
 # Reads: state_folder, branch, worktree, moved_refs.
 # Sets:  nothing for the other files.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
@@ -28,7 +28,7 @@ set_worktree_aside() {
     kept=$state_folder/kept/${branch##*/}/worktree-$(date +%Y%m%d-%H%M%S)
     keep_commit "$(git -C "$worktree" rev-parse HEAD)"
     # Git would still count the branch as checked out there.
-    git -C "$worktree" rebase --quit 2>/dev/null
+    unattended_git -C "$worktree" rebase --quit 2>/dev/null
     unattended_git -C "$worktree" update-ref --no-deref HEAD HEAD && mkdir -p "${kept%/*}" && mv "$worktree" "$kept" &&
         git worktree repair "$kept" 2>/dev/null || exit
     echo "set_aside $kept"
@@ -40,6 +40,7 @@ is_lent() {
 }
 
 is_worktree_of_this_repository() {
+    take_back_worktree "$worktree"
     [ -e "$worktree/.git" ] || return
     # shellcheck disable=SC3013 # Every shell has it.
     [ "$(git -C "$worktree" rev-parse --path-format=absolute --git-common-dir 2>/dev/null)" -ef "$(git rev-parse --git-common-dir)" ]
