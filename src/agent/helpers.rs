@@ -28,3 +28,17 @@ pub(super) fn has_flag(arguments: &[String], flags: &[&str]) -> bool {
     let mut names = arguments.iter().filter_map(|word| word.split('=').next());
     names.any(|name| flags.contains(&name))
 }
+
+/// Removes each `flag VALUE` and `flag=VALUE` from the user's arguments, and gives the values.
+pub(super) fn take_values(arguments: &mut Vec<String>, flag: &str) -> Vec<String> {
+    let mut values = Vec::new();
+    let mut words = std::mem::take(arguments).into_iter();
+    while let Some(word) = words.next() {
+        match word.split_once('=') {
+            Some((name, value)) if name == flag => values.push(value.to_owned()),
+            None if word == flag => values.extend(words.next()),
+            _ => arguments.push(word),
+        }
+    }
+    values
+}

@@ -11,6 +11,7 @@ mod argument_tests;
 pub mod claude;
 pub mod codex;
 mod definition;
+mod directive;
 mod failure;
 mod helpers;
 pub mod login;
@@ -18,6 +19,7 @@ mod other;
 mod permissions;
 #[cfg(test)]
 mod recording_tests;
+mod refusals;
 mod reset;
 mod session;
 #[cfg(test)]
@@ -120,7 +122,8 @@ impl Agent {
     }
 
     /// The arguments of its program, for a prompt on standard input. A flag among the user's
-    /// `extra` arguments replaces our default for it. The node fills in `{run_dir}`.
+    /// `extra` arguments replaces our default for it. The node fills in `{run_dir}`, and
+    /// carries out the words that are directives.
     pub fn arguments(self, permissions: &Permissions, extra: &[String]) -> Vec<String> {
         (self.definition().arguments)(permissions, extra)
     }

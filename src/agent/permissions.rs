@@ -1,13 +1,102 @@
 //! What an agent may do in one run.
 
+use super::directive::{Action, Condition, Place, When};
+use crate::model::ProtectedPaths;
+
+/// The folders in which build tools keep what they download, each after its tool. None is a folder
+/// of programs or settings, as `~/.cargo/bin` and the `_npx` of `~/.npm` are.
+const BUILD_CACHES: &[(&str, Place, &str)] = &[
+    ("cargo", Place::Cargo, "registry"),
+    ("cargo", Place::Cargo, "git"),
+    ("npm", Place::Home, ".npm/_cacache"),
+    ("npm", Place::Home, ".npm/_logs"),
+    ("pip3", Place::Cache, "pip"),
+    ("go", Place::Cache, "go-build"),
+    ("go", Place::Home, "go/pkg"),
+];
+
+/// The files in a run's folder that are acted on outside the sandbox: the run wrapper, which the
+/// shell reads as it goes, and the id of the process group that a cancel kills.
+const CONTROL_FILES: [&str; 2] = ["worktree.sh", "pid"];
+
 /// What an agent may do in one run, besides reading and reporting.
 #[derive(Clone, Debug, Default)]
 pub struct Permissions<'a> {
     pub may_edit: bool,
-    /// The commands that it may run.
+    /// The commands that it may run even without a sandbox.
     pub checks: Vec<&'a [String]>,
     /// More folders that its commands may write to. `~/` is the node's home folder.
     pub writable: &'a [String],
+    /// The hosts that its commands may reach.
+    pub hosts: &'a [String],
+    pub protected: ProtectedPaths,
+    /// The variables that hold its own keys, which its commands have no use for.
+    pub hidden_variables: Vec<&'a str>,
     /// The most dollars that it may spend.
     pub allowance: Option<f64>,
+}
+
+impl Permissions<'_> {
+    /// The folders besides the work that its commands may write to, for JSON or TOML.
+    pub(super) fn writable_folders(&self) -> Vec<String> {
+        let caches = self.build_caches().iter();
+        let caches = caches.map(|(_, place, folder)| format!("{}/{folder}", place.quoted()));
+        let mut folders = vec![Place::Run.quoted()];
+        folders.extend(caches);
+        folders.extend_from_slice(self.writable);
+        folders
+    }
+
+    /// The files that are not written, though they may lie in such a folder or in the work.
+    pub(super) fn read_only_files(&self) -> Vec<String> {
+        let mut files = self.protected.read_only.clone();
+        files.extend(CONTROL_FILES.map(|name| format!("{}/{name}", Place::Run.quoted())));
+        files
+    }
+
+    /// The folders and files that its commands may not read. None lies inside another.
+    pub(super) fn hidden_paths(&self) -> Vec<String> {
+        let folders = &self.protected.state_folders;
+        let is_covered = |path: &String| folders.iter().any(|folder| is_below(path, folder));
+        let paths = folders.iter().chain(&self.protected.secret_files);
+        paths.filter(|path| !is_covered(path)).cloned().collect()
+    }
+
+    /// The checkouts that do not hold the state, and so can be denied without the run's worktree.
+    pub(super) fn deniable_checkouts(&self) -> impl Iterator<Item = &String> {
+        let folders = &self.protected.state_folders;
+        let checkouts = self.protected.checkouts.iter();
+        checkouts.filter(|checkout| !folders.iter().any(|folder| is_below(folder, checkout)))
+    }
+
+    /// Has the node make the writable folders. A cache is made only if its tool is installed.
+    pub(super) fn make_folders(&self, when: &When) -> Vec<String> {
+        let mut directives = Vec::new();
+        for (tool, place, folder) in self.build_caches() {
+            let folder = format!("{}/{folder}", place.text());
+            let when = when.and(Condition::Program(tool));
+            directives.push(when.directive(Action::MakeFolder, &folder));
+        }
+        for folder in self.writable {
+            directives.push(when.directive(Action::MakeFolder, &on_node(folder)));
+        }
+        directives
+    }
+
+    fn build_caches(&self) -> &'static [(&'static str, Place, &'static str)] {
+        if self.may_edit { BUILD_CACHES } else { &[] }
+    }
+}
+
+/// A path for the text of a directive, with `~/` standing for the node's home folder.
+pub(super) fn on_node(path: &str) -> String {
+    match path.strip_prefix("~/") {
+        Some(rest) => format!("{}/{rest}", Place::Home.text()),
+        None => path.to_owned(),
+    }
+}
+
+fn is_below(path: &str, folder: &str) -> bool {
+    let rest = path.strip_prefix(folder);
+    rest.is_some_and(|rest| rest.starts_with('/'))
 }

@@ -92,10 +92,12 @@ fn state_base() -> Option<PathBuf> {
     Some(base.join("autopilot"))
 }
 
-/// Names a state folder after its workspace, with a hash that tells equal names apart.
+/// Names a state folder after its workspace, with a hash that tells equal names apart. The agents'
+/// sandboxes would read some characters as part of a pattern.
 fn state_name(root: &Path) -> String {
     let folder = root.file_name().unwrap_or_default().to_string_lossy();
     let name: String = folder.chars().take(40).collect();
+    let name = name.replace(['[', ']', '*', '?'], "_");
     let hash = Digest::of([root.as_os_str().as_encoded_bytes()]).to_string();
     format!("{name}-{hash:.12}")
 }

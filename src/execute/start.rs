@@ -76,15 +76,10 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
     if node.kind.is_remote() {
         tx.store().set_queued(run, true)?;
     }
+    let place = workplace(tx, start, flow, step.kind);
     let command = match &step.command {
         Some(command) => RunCommand::Step(command.clone()),
-        None => RunCommand::Worker(worker_command(
-            &tx.config().sandbox,
-            node,
-            flow,
-            step.kind,
-            allowance,
-        )),
+        None => RunCommand::Worker(worker_command(tx, node, flow, &place, allowance)),
     };
     let timeout = step.timeout.unwrap_or(node.timeout);
     let prompt = if flow.is_declared || next.kind.is_work() {
@@ -101,7 +96,7 @@ pub(super) fn start_run(tx: &Observed, start: &RunStart) -> Result<Option<RunSpe
         prompt,
         timeout,
     };
-    let spec = build_run_spec(tx, node, request, &workplace(tx, start, flow, step.kind));
+    let spec = build_run_spec(tx, node, request, &place);
 
     store_transition(tx, lifecycle(tx).announce_run(start, flow, run))?;
     Ok(Some(spec))

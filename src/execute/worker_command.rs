@@ -1,39 +1,50 @@
 //! Builds the command of a node's worker, with what an agent may do in the run.
 
+use super::{protected_paths::protected_paths, run_spec::Workplace};
 use crate::{
     agent::Permissions,
     config,
     flow::{Flow, StepKind},
+    session::Session,
 };
 
-/// The command of a node's worker. An agent may spend its `allowance`, and in a work step it may
-/// run the flow's checks.
+/// The command of a node's worker. An agent may spend its `allowance`. In a work step it may also
+/// run the flow's checks, and use what `[sandbox]` lists.
 pub fn worker_command(
-    sandbox: &config::Sandbox,
+    session: &Session,
     node: &config::Node,
     flow: &Flow,
-    step_kind: StepKind,
+    place: &Workplace,
     allowance: Option<f64>,
 ) -> Vec<String> {
     let mut words = Vec::new();
     if let Some(command) = &node.command {
         words.extend_from_slice(command.get_ref().words());
     }
-    if let Some(agent) = node.agent {
-        let mut permissions = Permissions {
-            may_edit: step_kind == StepKind::Work,
-            allowance,
-            ..Permissions::default()
-        };
-        if permissions.may_edit {
-            permissions.writable = &sandbox.writable;
-            let contracts = flow.steps.iter().map(|step| &step.contract);
-            let checks = contracts.filter(|contract| contract.kind == StepKind::Check);
-            permissions.checks = checks
-                .filter_map(|check| check.command.as_deref())
-                .collect();
-        }
-        words.extend(agent.arguments(&permissions, &node.agent_args));
+    let Some(agent) = node.agent else {
+        return words;
+    };
+    let passed = node.passed_variables();
+    let keys = agent.key_variables().iter().copied();
+    let mut permissions = Permissions {
+        may_edit: place.step_kind == StepKind::Work,
+        protected: protected_paths(session, node, place.project),
+        hidden_variables: keys
+            .filter(|key| !passed.iter().any(|name| name == key))
+            .collect(),
+        allowance,
+        ..Permissions::default()
+    };
+    if permissions.may_edit {
+        let sandbox = &session.config().sandbox;
+        permissions.writable = &sandbox.writable;
+        permissions.hosts = &sandbox.hosts;
+        let contracts = flow.steps.iter().map(|step| &step.contract);
+        let checks = contracts.filter(|contract| contract.kind == StepKind::Check);
+        permissions.checks = checks
+            .filter_map(|check| check.command.as_deref())
+            .collect();
     }
+    words.extend(agent.arguments(&permissions, &node.agent_args));
     words
 }

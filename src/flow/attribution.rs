@@ -11,7 +11,7 @@ use crate::{
     agent::{SessionEnd, SessionSummary},
     model::{
         BranchCommit, Exit, Failure, FailureCode, NodeTrouble, NodeTroubleKind, Output,
-        RunArtifacts, RunEnd, RunOutcome,
+        RunArtifacts, RunEnd, RunOutcome, RunReport,
         error_line::error_line,
         secrets::redact,
         text::{excerpt, has_private_tag},
@@ -174,7 +174,7 @@ fn denials(summary: &SessionSummary) -> Option<String> {
         return None;
     }
     let denied = summary.denied.join("; ");
-    Some(sanitize(&format!("It was not allowed: {denied}.")))
+    Some(sanitize(&format!("{} {denied}.", RunReport::DENIALS)))
 }
 
 /// What to ask a person about an agent that stopped without writing a result.

@@ -33,6 +33,7 @@ pub(super) static RUN_WRAPPER: LazyLock<String> = LazyLock::new(|| {
         include_str!("scripts/run/commit_check.sh"),
         include_str!("scripts/run/lingering.sh"),
         include_str!("scripts/run/keys.sh"),
+        include_str!("scripts/run/directives.sh"),
         include_str!("scripts/run.sh"),
     ])
 });

@@ -13,8 +13,9 @@ mod scenarios;
 #[allow(dead_code, unused_imports)]
 mod support;
 
-mod failures;
 mod doctor;
+mod failures;
 mod jobs;
-mod money;
 mod judges;
+mod money;
+mod shell;

@@ -1,23 +1,14 @@
 //! The command line of Claude Code, which says what it may do.
 
-use crate::{
-    agent::{Permissions, helpers::has_flag},
-    model::text::shell_quoted,
+use super::{rules, sandbox};
+use crate::agent::{
+    Permissions,
+    directive::{Action, Condition, Place, When},
+    helpers::{has_flag, take_values},
 };
 
 /// The flags for a stream of events. Only that format says when a usage limit resets.
 pub const STREAMING: [&str; 4] = ["--print", "--output-format", "stream-json", "--verbose"];
-
-/// The tools that every run may use. Reading its own folder needs no rule, and nor do git's
-/// read-only commands. A rule for `git diff` would also let `--output` write anywhere. With
-/// `{run_dir}` filled in, `//` begins an absolute path.
-const ALLOWED: &[&str] = &[
-    "Read(/{run_dir}/**)",
-    "Edit(/{run_dir}/result.json)",
-    "Edit(/{run_dir}/progress)",
-    "Edit(/{run_dir}/outputs/**)",
-    "Bash(ls:*)",
-];
 
 /// Claude's file tools can't read the environment, so the variables are spelled out for it.
 const SYSTEM_PROMPT: &str = "No one is watching this session, and a tool that needs approval is \
@@ -26,33 +17,37 @@ const SYSTEM_PROMPT: &str = "No one is watching this session, and a tool that ne
     AUTOPILOT_OUTPUTS is {run_dir}/outputs.";
 
 const BUDGET_FLAG: &str = "--max-budget-usd";
+const PROMPT_FLAG: &str = "--append-system-prompt";
+const MODE_FLAG: &str = "--permission-mode";
+const BYPASS_FLAG: &str = "--dangerously-skip-permissions";
 
 pub(super) fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<String> {
-    let (mode, instruction) = if permissions.may_edit {
-        ("acceptEdits", "Leave your changes uncommitted.")
-    } else {
-        ("dontAsk", "You may write nowhere else.")
-    };
     let mut words = STREAMING.map(String::from).to_vec();
-    if !has_flag(
-        extra,
-        &["--permission-mode", "--dangerously-skip-permissions"],
-    ) {
-        words.extend(["--permission-mode", mode].map(String::from));
+    if !has_flag(extra, &[MODE_FLAG, BYPASS_FLAG]) {
+        let mode = if permissions.may_edit {
+            "acceptEdits"
+        } else {
+            "dontAsk"
+        };
+        words.extend([MODE_FLAG, mode].map(String::from));
     }
-    words.push("--allowedTools".into());
-    words.extend(ALLOWED.iter().map(|&rule| rule.to_owned()));
-    let mut system_prompt = format!("{SYSTEM_PROMPT} {instruction}");
-    for check in &permissions.checks {
-        let check = command_line(check);
-        // A parenthesis would end the rule early, and a star would widen it.
-        if !check.contains(['(', ')', '*']) {
-            words.push(format!("Bash({check}:*)"));
-            system_prompt.push_str(&format!(" You may run `{check}`."));
+    words.extend(rules::allowed(permissions));
+    words.extend(rules::denied(permissions));
+
+    let mut users_words = extra.to_vec();
+    if !bypasses_permissions(extra) {
+        let users_settings = take_values(&mut users_words, "--settings").pop();
+        words.extend(sandbox::directives(permissions, users_settings.as_deref()));
+        if !has_flag(extra, &["--setting-sources"]) {
+            words.extend(without_project_settings());
         }
     }
-    words.extend(["--append-system-prompt".into(), system_prompt]);
-    words.extend_from_slice(extra);
+    // Claude keeps only the last of these, so the texts are joined.
+    let mut prompts = vec![system_prompt(permissions)];
+    prompts.extend(take_values(&mut users_words, PROMPT_FLAG));
+    words.extend([PROMPT_FLAG.into(), prompts.join("\n\n")]);
+    words.extend(users_words);
+
     // Claude obeys the last budget flag, so ours is added only if it is lower than the user's.
     if let Some(allowance) = permissions.allowance
         && users_limit(extra).is_none_or(|limit| allowance < limit)
@@ -68,20 +63,34 @@ pub(super) fn users_limit(extra: &[String]) -> Option<f64> {
     words.next()?.parse().ok()
 }
 
-/// A command as the agent would type it.
-fn command_line(command: &[String]) -> String {
-    let is_bare = |word: &str| {
-        !word.is_empty()
-            && word
-                .chars()
-                .all(|c| c.is_alphanumeric() || "-_./=:@+".contains(c))
+fn bypasses_permissions(extra: &[String]) -> bool {
+    let mode = take_values(&mut extra.to_vec(), MODE_FLAG).pop();
+    has_flag(extra, &[BYPASS_FLAG]) || mode.is_some_and(|mode| mode == "bypassPermissions")
+}
+
+/// A project's hooks and MCP servers run outside the sandbox, and an agent may have written them or
+/// their scripts. Leaving them out also leaves out `CLAUDE.md`, which is then read as that of an
+/// added folder.
+fn without_project_settings() -> Vec<String> {
+    let always = When::always();
+    let mut words = vec!["--setting-sources".into(), "user".into()];
+    words.extend(always.option("--add-dir", &Place::Start.text()));
+    let in_worktree = always.and(Condition::Worktree);
+    words.extend(in_worktree.option("--add-dir", &Place::Work.text()));
+    let variable = "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1";
+    words.push(always.directive(Action::Export, variable));
+    words
+}
+
+fn system_prompt(permissions: &Permissions) -> String {
+    let instruction = if permissions.may_edit {
+        "Leave your changes uncommitted."
+    } else {
+        "You may write nowhere else."
     };
-    let quoted = |word: &String| {
-        if is_bare(word) {
-            word.clone()
-        } else {
-            shell_quoted(word)
-        }
-    };
-    command.iter().map(quoted).collect::<Vec<_>>().join(" ")
+    let mut prompt = format!("{SYSTEM_PROMPT} {instruction}");
+    for check in rules::allowed_checks(permissions) {
+        prompt.push_str(&format!(" You may run `{check}`."));
+    }
+    prompt
 }

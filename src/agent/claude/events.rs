@@ -7,6 +7,7 @@ use super::errors::{complaint, end_with, end_without_result, is_rejection, retry
 use crate::agent::{
     SessionSummary,
     helpers::{detail, list, text},
+    refusals,
 };
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
@@ -54,7 +55,7 @@ pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> Session
         tokens: None,
         answer: text(&result["result"]).to_owned(),
         questions: questions.collect(),
-        denied: denied(result).collect(),
+        denied: denied(result).chain(refusals::of_claude(events)).collect(),
     }
 }
 

@@ -3,6 +3,8 @@
 mod arguments;
 mod errors;
 mod events;
+mod rules;
+mod sandbox;
 
 pub use self::{arguments::STREAMING, errors::complaint, events::result};
 use self::{

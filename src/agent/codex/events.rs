@@ -7,6 +7,7 @@ use super::errors::{end_with, end_without_result};
 use crate::agent::{
     SessionEnd, SessionSummary,
     helpers::{detail, list, text},
+    refusals,
 };
 
 /// The turn's last event, or why it failed. `error` events, such as reconnections, decide nothing.
@@ -63,6 +64,7 @@ pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> Session
         answer: answer(events).to_owned(),
         denied: declined
             .map(|item| detail(text(&item["command"])))
+            .chain(refusals::of_codex(events))
             .collect(),
         ..SessionSummary::default()
     }

@@ -4,6 +4,7 @@ mod arguments;
 mod cost;
 mod errors;
 mod events;
+mod sandbox;
 
 pub use self::{
     arguments::STREAMING,

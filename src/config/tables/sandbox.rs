@@ -9,6 +9,10 @@ use crate::config::values;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sandbox {
+    /// The hosts that a work step may reach, such as `registry.npmjs.org` or `*.crates.io`.
+    #[serde(deserialize_with = "hosts")]
+    #[schemars(with = "crate::config::schema::Strings")]
+    pub hosts: Vec<String>,
     /// More folders that a work step may write to. Each begins with `/` or `~/`.
     #[serde(deserialize_with = "folders")]
     #[schemars(with = "crate::config::schema::Strings")]
@@ -20,6 +24,30 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn confines_checks(&self) -> bool {
         self.confine_checks != Some(false)
+    }
+}
+
+fn hosts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let hosts = values::strings(deserializer)?;
+    match hosts.iter().find(|host| !is_host(host)) {
+        Some(host) => Err(D::Error::custom(format!(
+            "`hosts` takes names with no scheme, port or path, such as \"registry.npmjs.org\" or \
+             \"*.crates.io\", and {host:?} is not one"
+        ))),
+        None => Ok(hosts),
+    }
+}
+
+fn is_host(host: &str) -> bool {
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    match host.strip_prefix("*.") {
+        Some(domain) => domain.contains('.') && domain.split('.').all(is_label),
+        None => host.split('.').all(is_label),
     }
 }
 

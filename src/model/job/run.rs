@@ -258,6 +258,24 @@ pub struct RunReport {
     pub measured: Measurement,
 }
 
+impl RunReport {
+    /// How the note begins that lists what an agent was refused.
+    pub const DENIALS: &str = "It was not allowed:";
+
+    /// The summary for the run's owner. The stored one leaves out what was refused, since that
+    /// names paths and commands, and a summary may go into a pull request.
+    pub fn summary_with_denials(&self) -> String {
+        let denials = self.outputs.iter().find_map(|output| match output {
+            Output::Note { text } if text.starts_with(Self::DENIALS) => Some(text),
+            _ => None,
+        });
+        match denials.filter(|_| !self.summary.contains(Self::DENIALS)) {
+            Some(denials) => format!("{} {denials}", self.summary).trim().to_owned(),
+            None => self.summary.clone(),
+        }
+    }
+}
+
 /// What a node saw of a run that is over. These are facts; `flow` decides what they mean.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunArtifacts {

@@ -145,7 +145,7 @@ impl From<Run> for RunView {
             started: run.started,
             ended,
             exit_code,
-            summary: Some(report.summary).filter(|summary| !summary.is_empty()),
+            summary: Some(report.summary_with_denials()).filter(|summary| !summary.is_empty()),
             error: error.map(FailureView::from),
             outputs: report.outputs,
             cost_usd: report.cost_usd,

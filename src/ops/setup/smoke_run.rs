@@ -8,7 +8,7 @@ use super::checkup::Checkups;
 use crate::{
     agent, config,
     execute::{self, EndedRun, RunCommand, RunRequest, Workplace, worker_command},
-    flow::{Flow, StepKind},
+    flow::Flow,
     model::{Output, RunEnd, RunId, RunKind, RunOutcome},
     service,
     session::{Result, Session, node_trouble},
@@ -105,13 +105,16 @@ async fn smoke_run(
     run: RunId,
     environment: Environment,
 ) -> std::result::Result<String, String> {
-    let command = worker_command(
-        &session.config().sandbox,
-        node,
-        &Flow::default(),
-        StepKind::Work,
-        None,
-    );
+    let projects = || session.config().projects();
+    let place = Workplace {
+        project: projects()
+            .find(|project| node.paths.contains_key(&project.name))
+            .or_else(|| projects().next()),
+        branch: execute::branch_for(session, TASK_ID, &run.to_string()),
+        commit_message: "Keep what a test of the set-up left\n".into(),
+        ..Workplace::default()
+    };
+    let command = worker_command(session, node, &Flow::default(), &place, None);
     let request = RunRequest {
         run,
         task_id: TASK_ID.into(),
@@ -122,15 +125,6 @@ async fn smoke_run(
         files: Vec::new(),
         prompt: PROMPT.into(),
         timeout: TIMEOUT.min(node.timeout),
-    };
-    let projects = || session.config().projects();
-    let place = Workplace {
-        project: projects()
-            .find(|project| node.paths.contains_key(&project.name))
-            .or_else(|| projects().next()),
-        branch: execute::branch_for(session, TASK_ID, &run.to_string()),
-        commit_message: "Keep what a test of the set-up left\n".into(),
-        ..Workplace::default()
     };
     let mut spec = execute::build_run_spec(session, node, request, &place);
     if environment == Environment::OfAService {

@@ -19,7 +19,8 @@
 #        report_lingering (lingering.sh); hide_keys, read_key_files (keys.sh); turn_hooks_off,
 #        restore_git_settings, take_back_worktree (handover.sh); take_back_from_agent
 #        (run_folder.sh); begin_confinement, hand_over, take_back, exec_confined, has_sandbox_failed,
-#        sandbox_failure_message, run_checkout_hook (confine.sh).
+#        sandbox_failure_message, run_checkout_hook (confine.sh); exec_agent, finish_agent
+#        (directives.sh).
 # Reads: git_folder, copy, setup_status, setup_failure, start_ref.
 # Sets:  run_folder, branch, main, repository (the folder that the run starts in), checkout_top, prefix
 #        (the first within the second), worktree, is_new, exit_code, and the first values of base,
@@ -218,10 +219,10 @@ run_command() {
         export AUTOPILOT_WORK="$PWD" $AUTOPILOT_AGENT_KEYS
         [ -z "$AUTOPILOT_CONFINES_COMMAND" ] || exec_confined "$@"
         restore_git_settings
-        exec "$@"
+        exec_agent "$@"
     )
     exit_code=$?
-    [ -z "$AUTOPILOT_AGENT" ] || take_back_from_agent
+    [ -z "$AUTOPILOT_AGENT" ] || { finish_agent "$@"; take_back_from_agent; }
     take_back 0
     # A command that exits 0 on a signal has not finished, and its work must not be pushed as if it
     # had.

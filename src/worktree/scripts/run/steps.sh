@@ -14,7 +14,7 @@
 #        prepare_review_copy (setup.sh); rejoin_job_base (base.sh); run_checkout_hook,
 #        run_push_hook (confine.sh).
 # Reads: run_folder, repository, prefix, checkout_top, worktree, branch, exit_code, git_folder,
-#        expected, lacking_files, may_have_commits, has_caught_up.
+#        expected, lacking_files, may_have_commits, has_caught_up, main, start_ref, largest_diff.
 # Sets:  head, copy, has_used_git, and the first values of commits, unfinished, may_have_commits,
 #        has_earlier_commits and discarded.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
@@ -180,6 +180,16 @@ remove_review_copy() {
     git -C "$repository" worktree remove --force --force "$copy" 2>/dev/null
 }
 
+# Tells an agent which changes it is to review. It may have no shell with which to ask git.
+describe_reviewed_work() {
+    reviewed_base=${AUTOPILOT_BASE:-$(git merge-base "$start_ref" "$head")}
+    git diff --no-color --no-ext-diff --no-textconv "$reviewed_base" "$head" -- | head -c "$largest_diff" >"$run_folder/work.diff"
+    {
+        printf '\n## The work\n\nIt is checked out in %s, and is meant for the branch %s. ' "$copy" "\`$main\`"
+        printf 'It builds on the commit %s, and all that it changes is in %s.\n' "$reviewed_base" "$run_folder/work.diff"
+    } >>"$run_folder/prompt"
+}
+
 before_review() {
     copy=$worktree.reviews/$AUTOPILOT_RUN_ID
     head=$(git rev-parse --verify "refs/heads/$branch")
@@ -187,6 +197,7 @@ before_review() {
     git_error=$(add_review_copy) || { remove_review_copy; git_error=$(add_review_copy); } || abort_run checkout "no worktree can be made of $repository: $git_error"
     enter_folder "$copy"
     run_checkout_hook
+    [ -z "$AUTOPILOT_AGENT" ] || describe_reviewed_work
     prepare_review_copy
     ! find_named_files || give_files
     # What the hook, the setup or the given files changed is not the review's doing.

@@ -1,0 +1,101 @@
+//! The sandbox of Codex, as a permission profile. It holds both its shell and its file tools.
+
+use std::collections::BTreeMap;
+
+use toml::{Table, Value};
+
+use crate::agent::{
+    Permissions,
+    directive::{Place, When},
+};
+
+const PROFILE: &str = "autopilot";
+
+/// Codex takes a path with one of these for a pattern, which it can only deny.
+const WILDCARDS: [char; 4] = ['*', '?', '[', ']'];
+
+/// The directives that define the profile and choose it.
+pub(super) fn directives(
+    permissions: &Permissions,
+    has_open_network: bool,
+    when: &When,
+) -> Vec<String> {
+    let hosts = permissions.hosts.iter();
+    let domains: Table = hosts.map(|host| (host.clone(), "allow".into())).collect();
+    let network = Table::from_iter([
+        ("enabled".into(), true.into()),
+        ("allow_local_binding".into(), true.into()),
+        ("domains".into(), domains.into()),
+    ]);
+    let mut settings = vec![
+        format!("default_permissions=\"{PROFILE}\""),
+        format!("permissions.{PROFILE}.filesystem={}", files(permissions)),
+        format!("permissions.{PROFILE}.network={}", Value::Table(network)),
+        // Only the proxy keeps commands to the listed hosts.
+        format!("features.network_proxy={}", !has_open_network),
+    ];
+    // A list of variables to exclude would replace the user's own, so these are emptied.
+    for name in &permissions.hidden_variables {
+        settings.push(format!("shell_environment_policy.set.{name}=\"\""));
+    }
+    let mut words = permissions.make_folders(when);
+    words.extend(settings.iter().flat_map(|text| when.option("-c", text)));
+    words
+}
+
+/// The access to each path, as an inline table. The entry nearest to a file decides.
+fn files(permissions: &Permissions) -> String {
+    let mut access = BTreeMap::from([
+        (":root".to_owned(), "read"),
+        (":slash_tmp".to_owned(), "write"),
+        (":tmpdir".to_owned(), "write"),
+    ]);
+    let mut read_only = permissions.read_only_files();
+    read_only.extend_from_slice(&permissions.protected.checkouts);
+    for path in &read_only {
+        access.insert(nearest_plain_folder(path).to_owned(), "read");
+    }
+    for folder in permissions.writable_folders() {
+        access.entry(folder).or_insert("write");
+    }
+    for path in permissions.hidden_paths() {
+        access.insert(literal_pattern(&path), "deny");
+    }
+    // The ending keeps the key apart from a checkout's, which may be the same folder.
+    let work = if permissions.may_edit {
+        "write"
+    } else {
+        "read"
+    };
+    access.insert(format!("{}/**", Place::Work.quoted()), work);
+
+    // A string of JSON is one of TOML too, and always has the quotes that the node escapes for.
+    let mut entries: Vec<_> = access
+        .into_iter()
+        .map(|(path, access)| format!("{}=\"{access}\"", serde_json::Value::from(path)))
+        .collect();
+    // These are the folder that Codex starts in, and those of the user's `--add-dir`.
+    entries.push(format!(r#"":workspace_roots"={{"."="{work}"}}"#));
+    format!("{{{}}}", entries.join(","))
+}
+
+/// The path itself, or the last folder above it that has no wildcard.
+fn nearest_plain_folder(path: &str) -> &str {
+    match path.split_once(WILDCARDS) {
+        Some((start, _)) => start.rfind('/').map_or(start, |end| &start[..=end]),
+        None => path,
+    }
+}
+
+/// A pattern that matches only this path.
+fn literal_pattern(path: &str) -> String {
+    let mut pattern = String::new();
+    for character in path.chars() {
+        if WILDCARDS.contains(&character) {
+            pattern.extend(['[', character, ']']);
+        } else {
+            pattern.push(character);
+        }
+    }
+    pattern
+}
