@@ -17,9 +17,26 @@ pub(super) struct Definition {
     pub arguments: fn(&Permissions, &[String]) -> Vec<String>,
     /// Added to the prompt of a check or review, if those start outside the folder with the work.
     pub directions_to_the_work: Option<&'static str>,
+    pub sandbox: ShellSandbox,
     pub cost: CostReport,
     /// Absent if its output is not a stream of JSON events.
     pub events: Option<EventReader>,
+}
+
+/// What holds the commands that an agent runs.
+#[derive(Clone, Copy)]
+pub enum ShellSandbox {
+    /// It makes a sandbox with its node's programs. Where it can't, it has narrow rights.
+    Own,
+    /// It brings all that its sandbox needs, and can run no command where that fails.
+    Bundled {
+        /// The arguments with which it runs a harmless command there.
+        test_arguments: &'static [&'static str],
+    },
+    /// All of it is confined as a check is. Where that is not possible, it has narrow rights.
+    Confinement,
+    /// That is up to the user's command.
+    Unknown,
 }
 
 /// How we learn what a run has cost.
@@ -34,6 +51,9 @@ pub(super) enum CostReport {
     },
     /// It may state its cost, in its events or its result file, and can't be given an allowance.
     Stated,
+    /// It states the cost of each call of its model, in an event that holds this text. It can't be
+    /// given an allowance.
+    ByCall { marker: &'static str },
     /// It counts its tokens, whose prices the config must give. It can't be given an allowance.
     Tokens,
 }
@@ -43,6 +63,8 @@ pub(super) struct EventReader {
     pub summarize: fn(&[Value], DateTime<FixedOffset>) -> SessionSummary,
     /// Gives the lines of a transcript for one event.
     pub transcribe: fn(&Value) -> Vec<String>,
+    /// Makes an event of a plain line, where only such a line tells of a failure.
+    pub event_in_log: fn(&str) -> Option<Value>,
     pub turn: TurnPatterns,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Whether a sandbox works, and where the worktree is, are not known where the command is built.
 //! So a word may be a directive, `{node ACTION CONDITION...}TEXT`, which the run wrapper carries
-//! out just before it starts the agent. Its half is `worktree/scripts/run/directives.sh`.
+//! out just before it starts the agent. Its half is `worktree/scripts/agent/directives.sh`.
 
 use std::fmt;
 
@@ -17,6 +17,14 @@ pub(super) enum Action {
     Export,
     /// Makes this folder. A sandbox can open only a folder that exists.
     MakeFolder,
+    /// Writes a file in the run's folder, from `NAME=TEXT`.
+    WriteFile,
+    /// Starts the agent in the node's sandbox for checks, where it can write almost nowhere.
+    Confine,
+    /// Lets a confined agent write to this folder.
+    AllowWrites,
+    /// Refuses the run if the worktree's file or folder of this name differs from the checkout's.
+    RequireUsersVersion,
     /// Keeps a JSON object, or that in the file of this name, for the next [`Self::JsonFile`].
     BaseJson,
     /// Adds these fields to that object, writes it to [`JSON_FILE`], and passes that file's path.
@@ -33,6 +41,8 @@ pub(super) const JSON_FILE: &str = "agent-settings.json";
 pub(super) enum Condition {
     /// Bubblewrap and socat work there, or on macOS `sandbox-exec`.
     Sandbox,
+    /// The node can confine a command, as it does a check.
+    Confinement,
     /// The run has a worktree, and so is not in the user's checkout.
     Worktree,
     /// No [`Place`] that is written to has a wildcard character in its path.
@@ -129,6 +139,10 @@ impl fmt::Display for Action {
             Self::Prompt => "prompt",
             Self::Export => "export",
             Self::MakeFolder => "make_folder",
+            Self::WriteFile => "write_file",
+            Self::Confine => "confine",
+            Self::AllowWrites => "allow_writes",
+            Self::RequireUsersVersion => "require_users_version",
             Self::BaseJson => "base_json",
             Self::JsonFile => "json_file",
             Self::SearchCodexLog => "search_codex_log",
@@ -140,6 +154,7 @@ impl fmt::Display for Condition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sandbox => f.write_str("sandbox"),
+            Self::Confinement => f.write_str("confinement"),
             Self::Worktree => f.write_str("worktree"),
             Self::PlainPaths => f.write_str("plain_paths"),
             Self::ClaudeExceptions => f.write_str("claude_exceptions"),

@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::model::{secrets::redact, text::excerpt};
+use crate::model::{
+    secrets::redact,
+    text::{excerpt, shell_quoted},
+};
 
 /// How much of a tool's input or output a transcript shows.
 const LONGEST_DETAIL: usize = 200;
@@ -41,4 +44,28 @@ pub(super) fn take_values(arguments: &mut Vec<String>, flag: &str) -> Vec<String
         }
     }
     values
+}
+
+/// A command as the agent would type it.
+pub(super) fn command_line(command: &[String]) -> String {
+    let is_bare = |word: &str| {
+        !word.is_empty()
+            && word
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_./=:@+".contains(c))
+    };
+    let quoted = |word: &String| {
+        if is_bare(word) {
+            word.clone()
+        } else {
+            shell_quoted(word)
+        }
+    };
+    command.iter().map(quoted).collect::<Vec<_>>().join(" ")
+}
+
+/// A use of a tool, by its name and the first of the `subjects` that its input has.
+pub(super) fn tool_use(name: &Value, input: &Value, subjects: &[&str]) -> String {
+    let subject = subjects.iter().find_map(|&field| input[field].as_str());
+    detail(&format!("{} {}", text(name), subject.unwrap_or_default()))
 }

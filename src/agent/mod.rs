@@ -10,11 +10,14 @@
 mod argument_tests;
 pub mod claude;
 pub mod codex;
+mod confined;
 mod definition;
 mod directive;
 mod failure;
+mod gemini;
 mod helpers;
 pub mod login;
+mod opencode;
 mod other;
 mod permissions;
 #[cfg(test)]
@@ -28,8 +31,8 @@ mod tokens;
 pub mod wording;
 
 use chrono::{DateTime, FixedOffset};
-pub use definition::TurnPatterns;
-use definition::{CostReport, Definition};
+use definition::{CostReport, Definition, EventReader};
+pub use definition::{ShellSandbox, TurnPatterns};
 pub use permissions::Permissions;
 pub use reset::stated_reset;
 use serde::{Deserialize, Serialize};
@@ -68,6 +71,8 @@ macro_rules! agents {
 agents! {
     Claude => claude::DEFINITION,
     Codex => codex::DEFINITION,
+    Gemini => gemini::DEFINITION,
+    Opencode => opencode::DEFINITION,
     Other => other::DEFINITION,
 }
 
@@ -75,6 +80,12 @@ impl Agent {
     /// The name of its program, which is also how the config spells the agent.
     pub fn program(self) -> &'static str {
         self.definition().program
+    }
+
+    /// Whether this is its own program. A wrapper with another name may point it at another
+    /// provider, or take other arguments.
+    pub fn is_its_program(self, program: &str) -> bool {
+        program.rsplit('/').next() == Some(self.program())
     }
 
     /// Whether it has no program of its own, so that its node must have a `command`.
@@ -85,6 +96,18 @@ impl Agent {
     /// The variables from which its program takes a key or a login.
     pub fn key_variables(self) -> &'static [&'static str] {
         self.definition().key_variables
+    }
+
+    pub fn sandbox(self) -> ShellSandbox {
+        self.definition().sandbox
+    }
+
+    /// The text by which the events are known that each state a part of its cost, if it has those.
+    pub fn cost_marker(self) -> Option<&'static str> {
+        match self.definition().cost {
+            CostReport::ByCall { marker } => Some(marker),
+            _ => None,
+        }
     }
 
     /// Whether it counts its tokens and states no cost, so that a budget in dollars needs prices.
@@ -143,7 +166,10 @@ impl Agent {
                 ..SessionSummary::default()
             };
         };
-        let events = events(output);
+        let events: Vec<_> = output
+            .lines()
+            .filter_map(|line| event_of(reader, line))
+            .collect();
         if events.is_empty() {
             return SessionSummary::default();
         }
@@ -153,11 +179,13 @@ impl Agent {
     /// Turns whole lines of its output into text for a person. A line that is not an event is
     /// passed on unchanged.
     pub fn transcript(self, output: &str) -> String {
-        let reader = &self.definition().events;
-        let lines = output.lines().flat_map(|line| match (reader, event(line)) {
-            (Some(reader), Some(event)) => (reader.transcribe)(&event),
-            _ => vec![line.to_owned()],
-        });
+        let transcribe = |line| {
+            let reader = self.definition().events.as_ref()?;
+            Some((reader.transcribe)(&event_of(reader, line)?))
+        };
+        let lines = output
+            .lines()
+            .flat_map(|line| transcribe(line).unwrap_or_else(|| vec![line.to_owned()]));
         lines.map(|line| line + "\n").collect()
     }
 }
@@ -165,6 +193,10 @@ impl Agent {
 /// The events among the lines of `output`.
 pub fn events(output: &str) -> Vec<Value> {
     output.lines().filter_map(event).collect()
+}
+
+fn event_of(reader: &EventReader, line: &str) -> Option<Value> {
+    event(line).or_else(|| (reader.event_in_log)(line))
 }
 
 /// An event is a line of JSON with a `type`.

@@ -1,6 +1,6 @@
 //! Any other agent, which the user's own command runs. Its output is not read as events.
 
-use super::definition::{CostReport, Definition};
+use super::definition::{CostReport, Definition, ShellSandbox};
 
 pub(super) const DEFINITION: Definition = Definition {
     program: "other",
@@ -8,6 +8,7 @@ pub(super) const DEFINITION: Definition = Definition {
     key_variables: &[],
     arguments: |_permissions, extra| extra.to_vec(),
     directions_to_the_work: None,
+    sandbox: ShellSandbox::Unknown,
     cost: CostReport::Stated,
     events: None,
 };

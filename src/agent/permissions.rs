@@ -16,8 +16,8 @@ const BUILD_CACHES: &[(&str, Place, &str)] = &[
 ];
 
 /// The files in a run's folder that are acted on outside the sandbox: the run wrapper, which the
-/// shell reads as it goes, and the id of the process group that a cancel kills.
-const CONTROL_FILES: [&str; 2] = ["worktree.sh", "pid"];
+/// shell reads as it goes, and the two by which a cancel finds the processes to kill.
+const CONTROL_FILES: [&str; 3] = ["worktree.sh", "pid", "mark"];
 
 /// What an agent may do in one run, besides reading and reporting.
 #[derive(Clone, Debug, Default)]
@@ -69,18 +69,36 @@ impl Permissions<'_> {
         checkouts.filter(|checkout| !folders.iter().any(|folder| is_below(folder, checkout)))
     }
 
-    /// Has the node make the writable folders. A cache is made only if its tool is installed.
-    pub(super) fn make_folders(&self, when: &When) -> Vec<String> {
+    /// A directive for each writable folder, apart from the run's. One for a cache is carried out
+    /// only if its tool is installed.
+    pub(super) fn for_each_folder(&self, when: &When, action: Action) -> Vec<String> {
         let mut directives = Vec::new();
         for (tool, place, folder) in self.build_caches() {
             let folder = format!("{}/{folder}", place.text());
             let when = when.and(Condition::Program(tool));
-            directives.push(when.directive(Action::MakeFolder, &folder));
+            directives.push(when.directive(action, &folder));
         }
         for folder in self.writable {
-            directives.push(when.directive(Action::MakeFolder, &on_node(folder)));
+            directives.push(when.directive(action, &on_node(folder)));
         }
         directives
+    }
+
+    /// What every agent is told, with placeholders for the node's paths. Its file tools can't read
+    /// our variables, and its settings may keep them from its commands, so they are spelled out.
+    pub(super) fn instructions(&self) -> String {
+        let (run, start) = (Place::Run.text(), Place::Start.text());
+        let limit = if self.may_edit {
+            "Leave your changes uncommitted."
+        } else {
+            "You may write only to your result and outputs."
+        };
+        format!(
+            "No one is watching this session, and whatever needs approval is refused. \
+             AUTOPILOT_RESULT is {run}/result.json: write it before you stop. AUTOPILOT_RUN_DIR is \
+             {run}, AUTOPILOT_INPUTS is {run}/inputs, AUTOPILOT_OUTPUTS is {run}/outputs, and \
+             AUTOPILOT_WORK is {start}. {limit}"
+        )
     }
 
     fn build_caches(&self) -> &'static [(&'static str, Place, &'static str)] {

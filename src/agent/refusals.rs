@@ -62,6 +62,11 @@ pub(super) fn of_codex(events: &[Value]) -> Vec<String> {
     without_repeats(found.into_iter())
 }
 
+/// What the node's sandbox has refused, from each command's output and whether it has failed.
+pub(super) fn in_outputs<'a>(outputs: impl Iterator<Item = (&'a str, bool)>) -> Vec<String> {
+    without_repeats(outputs.filter_map(|(output, has_failed)| refusal(output, has_failed)))
+}
+
 /// The model's script may have printed a command's whole result, or only some text.
 fn logged_refusal(printed: &str) -> Option<String> {
     match serde_json::from_str::<Value>(printed) {

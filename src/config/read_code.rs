@@ -3,8 +3,6 @@
 //! Unless the config says so, code goes only where it is already: to a model on this machine, or to
 //! a provider whose agent works on that project.
 
-use std::path::Path;
-
 use url::Host;
 
 use super::{Config, Judge, JudgeKind, Node, Role};
@@ -36,9 +34,7 @@ impl Config {
         let works_on_it =
             |node: &Node| !project.is_empty() || matches!(node.path.as_deref(), None | Some("."));
         self.declared_nodes().any(|node| {
-            let command = node.command.as_ref();
-            let program = command.map(|command| command.get_ref().program());
-            node.agent == Some(agent) && works_on_it(node) && is_own_program(agent, program)
+            node.agent == Some(agent) && works_on_it(node) && node.runs_agents_own_program()
         })
     }
 }
@@ -67,12 +63,9 @@ fn agent_of_provider(judge: &Judge) -> Option<Agent> {
         _ => return None,
     };
     let program = judge.command.first().map(String::as_str);
-    is_own_program(agent, program).then_some(agent)
-}
-
-/// A wrapper with another name may point the agent at another provider.
-fn is_own_program(agent: Agent, program: Option<&str>) -> bool {
-    program.is_none_or(|program| Path::new(program).ends_with(agent.program()))
+    program
+        .is_none_or(|program| agent.is_its_program(program))
+        .then_some(agent)
 }
 
 #[cfg(test)]

@@ -68,7 +68,7 @@ fn conclude_with_transcript(
     if facts.setup_failure.is_none()
         && let Some(agent) = agent_of(session, ended.run, ended.node, ended.kind)
     {
-        let stream = ends_of_output(&folder);
+        let stream = ends_of_output(&folder, agent.cost_marker());
         artifacts.output_tail = last_lines(&redact(&agent.transcript(&stream)));
         session_summary = Some(agent.read(&stream, now));
     }
@@ -116,8 +116,9 @@ fn advise_on_login(session: &Session, node: &str, end: &mut RunEnd) {
     }
 }
 
-/// Whole lines from the start and the end of a run's output.
-fn ends_of_output(folder: &Folder) -> String {
+/// Whole lines from the start and the end of a run's output, and between them those that hold the
+/// `cost_marker`.
+fn ends_of_output(folder: &Folder, cost_marker: Option<&str>) -> String {
     let read = |offset, most| {
         String::from_utf8_lossy(&folder.read_output(offset, most).unwrap_or_default()).into_owned()
     };
@@ -130,7 +131,18 @@ fn ends_of_output(folder: &Folder) -> String {
     let (head, _cut_line) = head.rsplit_once('\n').unwrap_or_default();
     let tail = read(length - TAIL_BYTES, TAIL_BYTES);
     let (_cut_line, tail) = tail.split_once('\n').unwrap_or_default();
-    format!("{head}\n{tail}")
+    let mut lines = vec![head];
+    let middle;
+    if let Some(marker) = cost_marker {
+        let skipped = (head.len() + tail.len()) as u64;
+        middle = read(
+            start + head.len() as u64,
+            (length - start).saturating_sub(skipped),
+        );
+        lines.extend(middle.lines().filter(|line| line.contains(marker)));
+    }
+    lines.push(tail);
+    lines.join("\n")
 }
 
 fn last_lines(transcript: &str) -> String {

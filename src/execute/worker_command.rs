@@ -17,10 +17,7 @@ pub fn worker_command(
     place: &Workplace,
     allowance: Option<f64>,
 ) -> Vec<String> {
-    let mut words = Vec::new();
-    if let Some(command) = &node.command {
-        words.extend_from_slice(command.get_ref().words());
-    }
+    let mut words = node.program_words().to_vec();
     let Some(agent) = node.agent else {
         return words;
     };

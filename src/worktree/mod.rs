@@ -14,7 +14,9 @@ mod tests;
 pub mod transfer;
 
 pub use protocol::{
-    confinement::{Confinement, ConfinementMode, read_sandbox_probe, sandbox_probe},
+    confinement::{
+        Confinement, ConfinementMode, agent_sandbox_probe, read_sandbox_probe, sandbox_probe,
+    },
     merge_check::{BranchAction, BranchQuery, BranchReply, Checkout, MergeQuery, MergeReport},
     run_input::{BranchBase, CommitToCheck, PathKind, RepositoryPath, WrappedRun, WrapperInput},
     run_output::{read_agent, read_facts},

@@ -33,7 +33,6 @@ pub(super) static RUN_WRAPPER: LazyLock<String> = LazyLock::new(|| {
         include_str!("scripts/run/commit_check.sh"),
         include_str!("scripts/run/lingering.sh"),
         include_str!("scripts/run/keys.sh"),
-        include_str!("scripts/run/directives.sh"),
         include_str!("scripts/run.sh"),
     ])
 });
@@ -45,6 +44,18 @@ pub(super) static SANDBOXES: LazyLock<String> = LazyLock::new(|| {
         include_str!("scripts/sandbox/rules.sh"),
         include_str!("scripts/sandbox/bubblewrap.sh"),
         include_str!("scripts/sandbox/seatbelt.sh"),
+    ])
+});
+
+/// Goes in front of the run wrapper, in a run that starts an agent.
+pub(super) static AGENTS: LazyLock<String> = LazyLock::new(|| {
+    shorten(&[
+        include_str!("scripts/agent/directives.sh"),
+        include_str!("scripts/agent/confined.sh"),
+        include_str!("scripts/agent/claude.sh"),
+        include_str!("scripts/agent/codex.sh"),
+        include_str!("scripts/agent/gemini.sh"),
+        include_str!("scripts/agent/opencode.sh"),
     ])
 });
 

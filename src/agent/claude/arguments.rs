@@ -10,12 +10,6 @@ use crate::agent::{
 /// The flags for a stream of events. Only that format says when a usage limit resets.
 pub const STREAMING: [&str; 4] = ["--print", "--output-format", "stream-json", "--verbose"];
 
-/// Claude's file tools can't read the environment, so the variables are spelled out for it.
-const SYSTEM_PROMPT: &str = "No one is watching this session, and a tool that needs approval is \
-    refused. AUTOPILOT_RESULT is {run_dir}/result.json: write it with your file tool before you \
-    stop. AUTOPILOT_RUN_DIR is {run_dir}, AUTOPILOT_INPUTS is {run_dir}/inputs, and \
-    AUTOPILOT_OUTPUTS is {run_dir}/outputs.";
-
 const BUDGET_FLAG: &str = "--max-budget-usd";
 const PROMPT_FLAG: &str = "--append-system-prompt";
 const MODE_FLAG: &str = "--permission-mode";
@@ -45,7 +39,10 @@ pub(super) fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<Stri
     // Claude keeps only the last of these, so the texts are joined.
     let mut prompts = vec![system_prompt(permissions)];
     prompts.extend(take_values(&mut users_words, PROMPT_FLAG));
-    words.extend([PROMPT_FLAG.into(), prompts.join("\n\n")]);
+    words.extend([
+        PROMPT_FLAG.into(),
+        When::always().argument(&prompts.join("\n\n")),
+    ]);
     words.extend(users_words);
 
     // Claude obeys the last budget flag, so ours is added only if it is lower than the user's.
@@ -83,12 +80,8 @@ fn without_project_settings() -> Vec<String> {
 }
 
 fn system_prompt(permissions: &Permissions) -> String {
-    let instruction = if permissions.may_edit {
-        "Leave your changes uncommitted."
-    } else {
-        "You may write nowhere else."
-    };
-    let mut prompt = format!("{SYSTEM_PROMPT} {instruction}");
+    let mut prompt = permissions.instructions();
+    prompt.push_str(" Write the result with your file tool.");
     for check in rules::allowed_checks(permissions) {
         prompt.push_str(&format!(" You may run `{check}`."));
     }

@@ -6,11 +6,22 @@ use serde_json::Value;
 use super::errors::{complaint, end_with, end_without_result, is_rejection, retry_cause};
 use crate::agent::{
     SessionSummary,
-    helpers::{detail, list, text},
+    helpers::{detail, list, text, tool_use},
     refusals,
 };
 
 const QUESTION_TOOL: &str = "AskUserQuestion";
+
+/// The inputs that say what a tool is used on.
+const SUBJECTS: &[&str] = &[
+    "command",
+    "file_path",
+    "pattern",
+    "url",
+    "query",
+    "description",
+    "question",
+];
 
 /// The event that ends a session.
 pub fn result(events: &[Value]) -> Option<&Value> {
@@ -64,28 +75,16 @@ fn denied(result: &Value) -> impl Iterator<Item = String> {
     let denials = list(&result["permission_denials"])
         .iter()
         .filter(|denial| denial["tool_name"] != QUESTION_TOOL);
-    denials.map(|denial| tool_use(&denial["tool_name"], &denial["tool_input"]))
+    denials.map(|denial| call(&denial["tool_name"], &denial["tool_input"]))
 }
 
 fn blocks(event: &Value) -> &[Value] {
     list(&event["message"]["content"])
 }
 
-fn tool_use(name: &Value, input: &Value) -> String {
-    let subject = [
-        "command",
-        "file_path",
-        "pattern",
-        "url",
-        "query",
-        "description",
-    ]
-    .map(|field| &input[field]);
-    let subject = subject
-        .into_iter()
-        .chain([&input["questions"][0]["question"]])
-        .find_map(Value::as_str);
-    detail(&format!("{} {}", text(name), subject.unwrap_or_default()))
+fn call(name: &Value, input: &Value) -> String {
+    let first_question = input["questions"].get(0);
+    tool_use(name, first_question.unwrap_or(input), SUBJECTS)
 }
 
 pub(super) fn transcribe(event: &Value) -> Vec<String> {
@@ -119,7 +118,7 @@ pub(super) fn transcribe(event: &Value) -> Vec<String> {
 fn transcribe_block(block: &Value) -> Option<String> {
     match text(&block["type"]) {
         "text" => Some(text(&block["text"]).to_owned()),
-        "tool_use" => Some(format!("> {}", tool_use(&block["name"], &block["input"]))),
+        "tool_use" => Some(format!("> {}", call(&block["name"], &block["input"]))),
         "tool_result" => {
             let content = &block["content"];
             let output = content

@@ -11,7 +11,7 @@ use self::{
     arguments::{arguments, users_limit},
     events::{summarize, transcribe},
 };
-use super::definition::{CostReport, Definition, EventReader, TurnPatterns};
+use super::definition::{CostReport, Definition, EventReader, ShellSandbox, TurnPatterns};
 
 pub(super) const DEFINITION: Definition = Definition {
     program: errors::PROGRAM,
@@ -23,6 +23,7 @@ pub(super) const DEFINITION: Definition = Definition {
     ],
     arguments,
     directions_to_the_work: None,
+    sandbox: ShellSandbox::Own,
     cost: CostReport::WithAllowance {
         users_limit,
         needs_sigint: true,
@@ -30,6 +31,7 @@ pub(super) const DEFINITION: Definition = Definition {
     events: Some(EventReader {
         summarize,
         transcribe,
+        event_in_log: |_line| None,
         turn: TurnPatterns {
             any_event: r#""subtype":"init"|"type":"(assistant|user|result)""#,
             final_event: r#""type":"result""#,

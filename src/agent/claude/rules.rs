@@ -1,12 +1,10 @@
 //! The permission rules of Claude Code. They hold its file tools, and its shell where there is no
 //! sandbox.
 
-use crate::{
-    agent::{
-        Permissions,
-        directive::{Condition, Place, When},
-    },
-    model::text::shell_quoted,
+use crate::agent::{
+    Permissions,
+    directive::{Condition, Place, When},
+    helpers::command_line,
 };
 
 /// What every run may write in its folder.
@@ -69,22 +67,4 @@ fn pattern(path: &str) -> String {
         }
     }
     pattern
-}
-
-/// A command as the agent would type it.
-fn command_line(command: &[String]) -> String {
-    let is_bare = |word: &str| {
-        !word.is_empty()
-            && word
-                .chars()
-                .all(|c| c.is_alphanumeric() || "-_./=:@+".contains(c))
-    };
-    let quoted = |word: &String| {
-        if is_bare(word) {
-            word.clone()
-        } else {
-            shell_quoted(word)
-        }
-    };
-    command.iter().map(quoted).collect::<Vec<_>>().join(" ")
 }

@@ -12,7 +12,7 @@ use crate::agent::{
 /// the `users_settings` are joined with ours.
 pub(super) fn directives(permissions: &Permissions, users_settings: Option<&str>) -> Vec<String> {
     let sandboxed = When::always().and(Condition::Sandbox);
-    let mut words = permissions.make_folders(&sandboxed);
+    let mut words = permissions.for_each_folder(&sandboxed, Action::MakeFolder);
     if let Some(settings) = users_settings {
         let settings = on_node(settings);
         let narrow = When::always().unless(Condition::Sandbox);

@@ -38,7 +38,7 @@ pub(super) fn arguments(permissions: &Permissions, extra: &[String]) -> Vec<Stri
     words.extend(without_project_settings());
 
     let always = When::always();
-    words.push(always.directive(Action::Prompt, &instructions(permissions)));
+    words.push(always.directive(Action::Prompt, &permissions.instructions()));
     words.push(always.directive(Action::SearchCodexLog, &refusals::phrases().join("\n")));
     words.extend_from_slice(extra);
     words.push("-".into());
@@ -104,18 +104,4 @@ fn without_project_settings() -> Vec<String> {
     let text = "Before you begin, read the project's AGENTS.md if it has one, and follow it.";
     words.push(when.directive(Action::Prompt, text));
     words
-}
-
-/// The user's settings may keep our variables from Codex's commands, so they are spelled out.
-fn instructions(permissions: &Permissions) -> String {
-    let (run, start) = (Place::Run.text(), Place::Start.text());
-    let mut text = format!(
-        "No one is watching this session, so do not ask for approval. AUTOPILOT_RESULT is \
-         {run}/result.json, AUTOPILOT_RUN_DIR is {run}, AUTOPILOT_INPUTS is {run}/inputs, \
-         AUTOPILOT_OUTPUTS is {run}/outputs, and AUTOPILOT_WORK is {start}."
-    );
-    if permissions.may_edit {
-        text.push_str(" Leave your changes uncommitted.");
-    }
-    text
 }

@@ -15,7 +15,7 @@ use self::{
     arguments::{DIRECTIONS, arguments},
     events::{summarize, transcribe},
 };
-use super::definition::{CostReport, Definition, EventReader, TurnPatterns};
+use super::definition::{CostReport, Definition, EventReader, ShellSandbox, TurnPatterns};
 
 pub(super) const DEFINITION: Definition = Definition {
     program: errors::PROGRAM,
@@ -23,10 +23,14 @@ pub(super) const DEFINITION: Definition = Definition {
     key_variables: &["OPENAI_API_KEY", "CODEX_API_KEY"],
     arguments,
     directions_to_the_work: Some(DIRECTIONS),
+    sandbox: ShellSandbox::Bundled {
+        test_arguments: &["sandbox", "--", "/bin/sh", "-c", ":"],
+    },
     cost: CostReport::Tokens,
     events: Some(EventReader {
         summarize,
         transcribe,
+        event_in_log: |_line| None,
         turn: TurnPatterns {
             any_event: r#""type":"turn\."#,
             final_event: r#""type":"turn\.(completed|failed)""#,

@@ -6,7 +6,7 @@ use toml::{Table, Value};
 
 use crate::agent::{
     Permissions,
-    directive::{Place, When},
+    directive::{Action, Place, When},
 };
 
 const PROFILE: &str = "autopilot";
@@ -38,7 +38,7 @@ pub(super) fn directives(
     for name in &permissions.hidden_variables {
         settings.push(format!("shell_environment_policy.set.{name}=\"\""));
     }
-    let mut words = permissions.make_folders(when);
+    let mut words = permissions.for_each_folder(when, Action::MakeFolder);
     words.extend(settings.iter().flat_map(|text| when.option("-c", text)));
     words
 }

@@ -173,6 +173,18 @@ impl Node {
             .then(|| format!("{:?}", (machine, &self.path, &self.paths)))
     }
 
+    /// The words of its `command`. A pull node has none.
+    pub fn program_words(&self) -> &[String] {
+        let command = self.command.as_ref();
+        command.map_or(&[], |command| command.get_ref().words())
+    }
+
+    /// Whether it starts an agent by that agent's own program, and not through a wrapper.
+    pub fn runs_agents_own_program(&self) -> bool {
+        let agent_and_program = self.agent.zip(self.program_words().first());
+        agent_and_program.is_some_and(|(agent, program)| agent.is_its_program(program))
+    }
+
     /// Its command, if that is a program on this machine.
     pub fn local_command(&self) -> Option<&Spanned<CommandLine>> {
         if self.kind.is_remote() {

@@ -1,6 +1,6 @@
 //! Says which nodes confine the checks of agents' work, and what the others lack.
 
-use std::time::Duration;
+use std::{process::Output, time::Duration};
 
 use futures_util::future::join_all;
 
@@ -18,13 +18,10 @@ const RISK: &str = "so what an agent wrote can do all that you can";
 
 pub(super) async fn check(session: &Session, all: &mut Checkups) {
     let config = session.config();
-    // A remote node in trouble has been reported already, and would only keep us waiting.
-    let troubles = node_trouble(session);
-    let nodes = config.nodes().filter(|node| {
-        let is_out_of_reach = node.kind.is_remote() && troubles.contains_key(&node.name);
-        may_meet_agents_code(config, node) && !is_out_of_reach
-    });
-    let answers = nodes.map(|node| async move { (node, ask(session, node).await) });
+    let probe = &sandbox_probe();
+    let nodes = reachable_nodes(session).filter(|node| may_meet_agents_code(config, node));
+    let answers =
+        nodes.map(|node| async move { (node, ask_for_sandbox(session, node, probe).await) });
     for (node, answer) in join_all(answers).await {
         let subject = format!("checks on {}", node.name);
         match answer {
@@ -42,10 +39,30 @@ pub(super) async fn check(session: &Session, all: &mut Checkups) {
     }
 }
 
-async fn ask(session: &Session, node: &config::Node) -> Result<String, String> {
+/// A node in trouble has been reported already. A remote one would only keep us waiting.
+pub(super) fn reachable_nodes(session: &Session) -> impl Iterator<Item = &config::Node> {
+    let troubles = node_trouble(session);
+    let nodes = session.config().nodes();
+    nodes.filter(move |node| !troubles.contains_key(&node.name))
+}
+
+/// The name of the sandbox that the `probe` finds on a node, or why it finds none.
+pub(super) async fn ask_for_sandbox(
+    session: &Session,
+    node: &config::Node,
+    probe: &[String],
+) -> Result<String, String> {
+    read_sandbox_probe(&run_briefly(session, node, probe).await?)
+}
+
+pub(super) async fn run_briefly(
+    session: &Session,
+    node: &config::Node,
+    command: &[String],
+) -> Result<Output, String> {
     let node = Node::new(node, session.paths());
-    let output = node.exec(&sandbox_probe(), "/", &[], TIMEOUT).await;
-    read_sandbox_probe(&output.map_err(|error| error.to_string())?)
+    let output = node.exec(command, "/", &[], TIMEOUT).await;
+    output.map_err(|error| error.to_string())
 }
 
 fn is_required(config: &Config) -> bool {

@@ -1,7 +1,7 @@
 //! Checks a set-up from end to end.
 
 use super::{
-    channels,
+    agent_shells, channels,
     checkup::{Checkup, Checkups},
     confinement, git_version, read_code, steps, trials,
 };
@@ -44,6 +44,7 @@ pub async fn doctor(session: &mut Session, options: DoctorOptions) -> Result<Vec
     check_probes(session, &mut all).await;
     check_nodes(session, node_list, &mut all);
     check_verify(session, &mut all);
+    agent_shells::check(session, &mut all).await;
     confinement::check(session, &mut all).await;
     steps::check(session, &mut all);
     channels::check(session, &mut all)?;

@@ -1,5 +1,6 @@
 //! The operations that set a workspace up and check that it works.
 
+mod agent_shells;
 mod channels;
 mod checkup;
 mod confinement;

@@ -53,9 +53,20 @@ impl Confinement {
     }
 }
 
-/// The command that asks a node for its sandbox, by the same test as a run makes.
+/// The command that asks a node for the sandbox of its checks, by the same test as a run makes.
 pub fn sandbox_probe() -> Vec<String> {
-    vec!["/bin/sh".into(), "-c".into(), SANDBOX_PROBE.clone()]
+    probe_with("find_sandbox")
+}
+
+/// The same, for the sandbox that an agent makes with the node's programs.
+pub fn agent_sandbox_probe() -> Vec<String> {
+    probe_with("find_agent_sandbox")
+}
+
+fn probe_with(function: &str) -> Vec<String> {
+    ["/bin/sh", "-c", &SANDBOX_PROBE, "sh", function]
+        .map(String::from)
+        .to_vec()
 }
 
 /// The name of the node's sandbox, or why it has none and what to do about that.

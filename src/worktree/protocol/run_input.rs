@@ -9,7 +9,7 @@ use crate::{
     flow::StepKind,
     model::{SentCommits, Transfer, text::shell_quoted},
     node::RUN_DIR,
-    worktree::scripts::{RUN_WRAPPER, SANDBOXES},
+    worktree::scripts::{AGENTS, RUN_WRAPPER, SANDBOXES},
 };
 
 /// The name of the script in the run's folder.
@@ -199,7 +199,8 @@ impl WrapperInput<'_> {
             .map(|&variable| (variable.name().to_owned(), self.value_of(variable)));
 
         let sandboxes = self.confinement.as_ref().map_or("", |_| &SANDBOXES);
-        let script = [sandboxes, &RUN_WRAPPER].concat();
+        let agents = self.agent.map_or("", |_| &AGENTS);
+        let script = [sandboxes, agents, &RUN_WRAPPER].concat();
         let mut files = vec![(SCRIPT_FILE.to_owned(), script.into_bytes())];
         for &file in InputFile::ALL {
             if let Some(contents) = self.contents_of(file) {

@@ -21,7 +21,7 @@
 #        (run_folder.sh); begin_confinement, hand_over, take_back, exec_confined, has_sandbox_failed,
 #        sandbox_failure_message, run_checkout_hook (confine.sh); exec_agent, finish_agent
 #        (directives.sh).
-# Reads: git_folder, copy, setup_status, setup_failure, start_ref.
+# Reads: git_folder, copy, setup_status, setup_failure, start_ref, agent_refusal.
 # Sets:  run_folder, branch, main, repository (the folder that the run starts in), checkout_top, prefix
 #        (the first within the second), worktree, is_new, exit_code, and the first values of base,
 #        lacking_files and copy.
@@ -219,7 +219,8 @@ run_command() {
         export AUTOPILOT_WORK="$PWD" $AUTOPILOT_AGENT_KEYS
         [ -z "$AUTOPILOT_CONFINES_COMMAND" ] || exec_confined "$@"
         restore_git_settings
-        exec_agent "$@"
+        [ -z "$AUTOPILOT_AGENT" ] || exec_agent "$@"
+        exec "$@"
     )
     exit_code=$?
     [ -z "$AUTOPILOT_AGENT" ] || { finish_agent "$@"; take_back_from_agent; }
@@ -233,12 +234,13 @@ run_command() {
 # A shell reads its script as it goes, and the worker can write to that file. So all that follows
 # the command is in this function, which has been read by then and never returns.
 run_and_finish() {
-    node_lacks=''
+    node_lacks='' agent_refusal=''
     [ ! -f "$run_folder/node-lacks" ] || node_lacks=$(sort -u "$run_folder/node-lacks")$newline
     run_command "$@"
     reset_facts
     [ -z "$setup_failure" ] || write_fact setup "$setup_failure"
     ! has_sandbox_failed || write_fact checkout "$(sandbox_failure_message "$run_folder/output")"
+    [ -z "$agent_refusal" ] || write_fact obstacle "$agent_refusal"
     export GIT_TERMINAL_PROMPT=0
     if [ -n "$worktree" ]; then
         follow_moved_checkout

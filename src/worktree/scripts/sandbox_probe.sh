@@ -1,10 +1,12 @@
 #!/bin/sh
 # Prints the name of this machine's sandbox, or fails and prints why it has none.
 #
-# Calls: find_sandbox (find.sh).
+#   sandbox_probe.sh FUNCTION    the function of `sandbox/find.sh` that looks for it
+#
 # Reads: sandbox, sandbox_problem.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
 
-find_sandbox
-printf '%s\n' "$sandbox$sandbox_problem"
-[ -n "$sandbox" ]
+sandbox=''
+"$1"
+printf '%s\n' "${sandbox_problem:-$sandbox}"
+[ -z "$sandbox_problem" ]

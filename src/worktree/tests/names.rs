@@ -48,9 +48,9 @@ fn the_wrapper_reads_exactly_the_declared_input_files() {
         &[r#"(?:>"|GIT_TRACE=)\$run_folder/([\w.-]+)"#],
     );
     let mut files = declared::<InputFile>();
-    // These come from the worker and its supervisor.
-    files.extend(["output", "result.json", "stopped"]);
-    assert_eq!(&named - &written, files);
+    // These come from the worker and its supervisor, or from the sandbox.
+    files.extend(["output", "result.json", "stopped", "private"]);
+    assert_eq!(&named - &(&written - &declared::<InputFile>()), files);
 }
 
 #[test]

@@ -189,7 +189,7 @@ fn the_copy_of_a_review_that_was_killed_goes_with_the_branch() {
 }
 
 #[test]
-fn codex_reviews_from_its_runs_folder_and_is_told_where_the_work_is() {
+fn codex_reviews_with_the_work_read_only_and_is_told_where_the_work_is() {
     let workspace = made_in_git("", &["look"], &(review("look") + "node = 'codex'\n"));
     let script = format!("{SAY}cd /; test -s \"$AUTOPILOT_WORK/made\" && {PASS}\n");
     let codex = workspace.agent(
@@ -203,10 +203,9 @@ fn codex_reviews_from_its_runs_folder_and_is_told_where_the_work_is() {
         steps(&workspace),
         ["make 1 completed", "look 1 completed", "look 1 completed"]
     );
-    let folder = workspace.state().unwrap().join("runs/r3");
     assert_has(
         workspace.read("../home/arguments"),
-        &format!("--cd\n{}\n", folder.display()),
+        r#".reviews/r3/**"="read""#,
     );
     assert_has(workspace.prompt("r3"), "AUTOPILOT_WORK");
 }

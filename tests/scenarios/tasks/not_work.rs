@@ -419,7 +419,9 @@ fn a_worktree_inside_the_jobs_own_is_neither_committed_nor_removed() {
 
 #[test]
 fn a_main_branch_that_is_reset_during_the_check_gives_the_job_none_of_its_old_commits() {
-    let verify = "[verify]\ncommand = ['sh', '-c', 'git -C ~/../work reset -q --keep HEAD~']\n";
+    // The check plays the user, so it must be able to reach the checkout.
+    let verify = "[verify]\ncommand = ['sh', '-c', 'git -C ~/../work reset -q --keep HEAD~']\n\
+                  [sandbox]\nconfine_checks = false\n";
     let workspace = repository(ONE, &[], WRITE, verify);
     workspace.write("secret", "key");
     workspace.commit("Oops");

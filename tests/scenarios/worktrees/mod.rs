@@ -9,7 +9,11 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::support::{NO_JUDGE, Workspace, agent::finishing, assert_has, node, wait_until};
+use crate::support::{
+    NO_JUDGE, Workspace,
+    agent::{finishing, working_for_ever},
+    assert_has, node, wait_until,
+};
 
 const ONE: &str = "- [ ] T001 장바구니 고치기 $(touch pwned)\n";
 pub const WRITE: &str = "echo $AUTOPILOT_RUN_ID >>$AUTOPILOT_TASK_ID.txt";
@@ -219,7 +223,7 @@ fn a_merged_worktree_with_new_edits_in_it_is_kept() {
 fn what_a_run_had_written_by_its_deadline_is_committed() {
     let workspace = worked(
         ONE,
-        &format!("{WRITE}; sleep 600"),
+        &format!("{WRITE}; {}", working_for_ever()),
         "timeout = '3s'\n[retry]\nattempts = 1\n",
     );
     assert_has(workspace.line("[?] T001"), "deadline");

@@ -405,7 +405,7 @@ fn what_a_failed_attempt_left_off_the_branch_is_not_forgotten_by_the_next() {
         format!("git checkout -q --detach; {WRITE}; {COMMIT}; {back}"),
     ] {
         let work = format!(
-            r#"[ $AUTOPILOT_RUN_ID != r1 ] || {{ {first}; echo '{{"type": "system"}}'; exit 1; }}"#
+            r#"[ $AUTOPILOT_RUN_ID != r1 ] || {{ {first}; echo '{{"type": "assistant"}}'; exit 1; }}"#
         );
         let workspace = repository(ONE, &NOTE, &work, "[retry]\nbackoff = '0s'\n");
         workspace.once();

@@ -7,10 +7,10 @@
 #        turn_hooks_off, restore_git_settings, hand_over_worktree, take_back_worktree (handover.sh);
 #        read_commit_message, take_back_outputs (run_folder.sh); abort_run (run.sh).
 # Reads: run_folder, worktree, copy, branch, sandbox_problem.
-# Sets:  sandbox, protected, private_folder.
+# Sets:  sandbox, protected, private_folder, and the first value of is_confining_agent.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
-sandbox='' protected=''
+sandbox='' protected='' is_confining_agent=''
 
 # This runs inside the sandbox. Bubblewrap itself dies of the signal that stops a run, so the
 # command's end is told on descriptor 4, which lets it take its time to clean up.
@@ -26,17 +26,22 @@ cover_users_git_config() {
     return 0
 } 2>/dev/null
 
+# Fails if this node has no sandbox.
+prepare_sandbox() {
+    find_sandbox && cover_users_git_config
+}
+
 # Call it before anything of an agent's has run, since that can write to the run's folder.
 begin_confinement() {
     [ -n "$AUTOPILOT_CONFINEMENT" ] || return 0
     turn_hooks_off
     read_commit_message
     private_folder=$run_folder/private
-    [ "$AUTOPILOT_CONFINEMENT" != off ] || return 0
     while IFS= read -r line; do
         protected=$protected$line$newline
     done <"$run_folder/protected"
-    find_sandbox && cover_users_git_config && return
+    [ "$AUTOPILOT_CONFINEMENT" != off ] || return 0
+    prepare_sandbox && return
     [ "$AUTOPILOT_CONFINEMENT" != required ] ||
         abort_run checkout "\`merge = \"auto\"\` needs confined checks, but $sandbox_problem, or set \`confine_checks = false\` under [sandbox]"
 }

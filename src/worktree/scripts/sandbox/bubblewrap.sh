@@ -27,6 +27,10 @@ add_bubblewrap_rule() {
     esac
 }
 
+deny_all_writes_in_bubblewrap() {
+    add_mount --ro-bind / / --dev-bind /dev /dev --bind /proc /proc
+}
+
 # The empty folders that hide others become read-only last, once the exceptions are mounted in them.
 close_hidden_folders() {
     while [ -n "$hidden_folders" ]; do

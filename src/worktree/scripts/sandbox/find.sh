@@ -27,7 +27,20 @@ find_sandbox() {
         sandbox_error=$(bwrap $bubblewrap_start /bin/sh -c : 2>&1) && sandbox=bubblewrap && return
         sandbox_problem="bubblewrap fails (${sandbox_error%%"$newline"*}); allow it to make user namespaces"
     else
-        sandbox_problem="bubblewrap is missing; install the package of that name"
+        sandbox_problem="bubblewrap is missing; install the packages bubblewrap and socat"
     fi
     return 1
+}
+
+# As `find_sandbox`, for the sandbox that Claude Code makes. On Linux that has a network of its own,
+# which socat joins to a proxy.
+find_agent_sandbox() {
+    [ -n "$sandbox" ] || find_sandbox || return
+    [ "$sandbox" = bubblewrap ] || return 0
+    if ! command -v socat >/dev/null; then
+        sandbox_problem="socat is missing; install the package of that name"
+    elif ! sandbox_error=$(bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc /bin/sh -c : 2>&1); then
+        sandbox_problem="bubblewrap fails (${sandbox_error%%"$newline"*}); allow it to make namespaces and to mount /proc"
+    fi
+    [ -z "$sandbox_problem" ]
 }

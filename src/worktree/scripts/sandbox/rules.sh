@@ -10,8 +10,8 @@
 # These functions change the current folder, so they are called in a subshell.
 #
 # Calls: add_SANDBOX_rule, pin_in_SANDBOX, add_SANDBOX_run_folder, add_SANDBOX_git_folders
-#        (bubblewrap.sh, seatbelt.sh).
-# Reads: sandbox, protected, run_folder, checkout_top, worktree.
+#        (bubblewrap.sh, seatbelt.sh); add_first_agent_rules, add_agent_run_folder (agent/confined.sh).
+# Reads: sandbox, protected, run_folder, checkout_top, worktree, is_confining_agent.
 # Sets:  work_top, own_git_folder, shared_git_folder, hidden_folders.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
@@ -94,6 +94,7 @@ add_rules() {
     find_git_folders
     resolve_path "$HOME"
     home_folder=$path
+    [ -z "$is_confining_agent" ] || add_first_agent_rules
     deny_protected read_only
     if [ -n "$worktree" ]; then deny read_only "$checkout_top"; fi
     if [ -n "$shared_git_folder" ]; then
@@ -102,7 +103,7 @@ add_rules() {
     fi
     deny_protected hidden
     deny hidden "${run_folder%/runs/*}"
-    "add_${sandbox}_run_folder"
+    if [ -n "$is_confining_agent" ]; then add_agent_run_folder; else "add_${sandbox}_run_folder"; fi
     if [ -n "$worktree" ]; then
         allow writable "$work_top"
         # A program that git does not track is run from the checkout.

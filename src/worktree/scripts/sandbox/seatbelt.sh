@@ -29,6 +29,11 @@ add_seatbelt_rule() {
     esac
 }
 
+deny_all_writes_in_seatbelt() {
+    profile="$profile$newline(deny file-write*)"
+    add_seatbelt_rule writable /dev
+}
+
 pin_in_seatbelt() {
     add_to_profile '(deny file-write-unlink (literal' "$1" '))'
 }

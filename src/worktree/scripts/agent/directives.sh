@@ -2,14 +2,16 @@
 # Carries out the directives among an agent's arguments, which say what it may do in terms that
 # only its node can settle. `agent/directive.rs` describes them.
 #
-# Calls: nothing from the other files.
-# Reads: run_folder, repository, worktree, copy.
-# Sets:  nothing for the other files.
-# shellcheck disable=SC2154 # These variables are shared with the other files.
+# Calls: find_agent_sandbox (find.sh); has_claude_exceptions, read_base_json, write_json_file,
+#        remove_placeholders (claude.sh); has_codex_folder, search_codex_log (codex.sh);
+#        can_confine_agent, allow_agent_writes, require_users_version, exec_confined_agent
+#        (confined.sh).
+# Reads: run_folder, worktree, copy.
+# Sets:  place_work, closing, agent_refusal.
+# shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
-most_logged_refusals=50
 opening='{node:' closing='}'
-agent_sandbox='' base_json=''
+agent_sandbox=''
 
 # replace TEXT OLD NEW: sets `replaced`.
 replace() {
@@ -67,62 +69,21 @@ fill_in() {
 }
 
 has_agent_sandbox() {
-    if [ -z "$agent_sandbox" ]; then
-        agent_sandbox=no
-        if command -v sandbox-exec; then
-            sandbox-exec -p '(version 1) (allow default)' /bin/sh -c : && agent_sandbox=yes
-        elif command -v socat; then
-            bwrap --unshare-user --unshare-net --unshare-pid --ro-bind / / --proc /proc /bin/sh -c : && agent_sandbox=yes
-        fi
-    fi >/dev/null 2>&1
+    [ -n "$agent_sandbox" ] || if find_agent_sandbox; then agent_sandbox=yes; else agent_sandbox=no; fi
     [ "$agent_sandbox" = yes ]
-}
-
-# The user's settings can exempt commands or files, and an administrator's can turn the sandbox off.
-has_claude_exceptions() {
-    case $base_json in *excludedCommands*) return 0 ;; esac
-    grep -qs '"excludedCommands"' "${CLAUDE_CONFIG_DIR:-$HOME/.claude}/settings.json" && return
-    for managed in /etc/claude-code '/Library/Application Support/ClaudeCode'; do
-        [ -d "$managed" ] && grep -qrs '"sandbox"' "$managed" && return
-    done
-    return 1
-}
-
-# Codex reads such a folder in each folder from the top of the worktree down to where it starts.
-has_codex_folder() {
-    searched=$PWD
-    until has_files "$searched/.codex"; do
-        case $searched in "$place_work"/*) searched=${searched%/*} ;; *) return 1 ;; esac
-    done
 }
 
 holds() {
     case $1 in
     '!'*) ! holds "${1#?}" ;;
     sandbox) has_agent_sandbox ;;
+    confinement) can_confine_agent ;;
     worktree) [ -n "$worktree" ] ;;
     plain_paths) case $run_folder$place_work$HOME$place_cache$place_cargo in *[][*?]*) false ;; esac ;;
     claude_exceptions) has_claude_exceptions ;;
     codex_folder) has_codex_folder ;;
     program=*) command -v "${1#*=}" >/dev/null ;;
     esac
-}
-
-# A relative file is the user's own, and not the worktree's copy, which an agent can change.
-read_base_json() {
-    case $1 in
-    *'{'*'}'*) base_json=$1 ;;
-    /*) base_json=$(cat "$1") ;;
-    *) base_json=$(cat "$repository/$1") ;;
-    esac
-}
-
-# Of two fields with one name, the later counts.
-write_json_file() {
-    fields=${base_json%"$closing"*}
-    fields=${fields#*[{]}
-    case $fields in *'"'*) fields=$fields, ;; esac
-    (umask 077 && printf '{%s%s}\n' "$fields" "$1" >"$run_folder/agent-settings.json")
 }
 
 # Sets `action` and `filled` from a directive. It fails unless all of its conditions hold.
@@ -141,7 +102,7 @@ read_directive() {
 
 # Replaces this shell with the agent.
 exec_agent() {
-    [ -n "$AUTOPILOT_AGENT" ] || exec "$@"
+    starter='exec'
     find_places
     for word; do
         shift
@@ -152,6 +113,10 @@ exec_agent() {
         prompt) printf '\n%s\n' "$filled" >>"$run_folder/prompt" ;;
         export) export "${filled?}" ;;
         make_folder) [ -d "$filled" ] || mkdir -p "$filled" ;;
+        write_file) printf '%s\n' "${filled#*=}" >"$run_folder/${filled%%=*}" ;;
+        allow_writes) allow_agent_writes "$filled" ;;
+        require_users_version) require_users_version "$filled" ;;
+        confine) starter=exec_confined_agent ;;
         base_json) read_base_json "$filled" || exit ;;
         json_file)
             write_json_file "$filled" || exit
@@ -159,24 +124,14 @@ exec_agent() {
             ;;
         esac
     done
-    exec "$@"
-}
-
-search_codex_log() {
-    thread=$(sed -n '/^{"type":"thread.started"/{s/.*"thread_id":"\([0-9a-f-]*\)".*/\1/p;q;}' "$run_folder/output")
-    [ -n "$thread" ] || return 0
-    grep -hs '"payload":{"type":"[a-z_]*_call_output"' "${CODEX_HOME:-$HOME/.codex}"/sessions/*/*/*/rollout-*-"$thread".jsonl |
-        grep -F -- "$1" | head -n "$most_logged_refusals"
-}
-
-# Claude's sandbox guards some names with empty files, and leaves those behind if it is killed.
-# Git never makes a read-only file, so none of these is the project's.
-remove_placeholders() {
-    [ -z "$worktree" ] || find . -maxdepth 2 -path './.*' -type f -size 0 -perm 444 -exec rm -f {} +
+    "$starter" "$@"
 }
 
 # Call it with the agent's command, once that has ended.
 finish_agent() {
+    if [ -f "$run_folder/agent-refused" ] && [ ! -h "$run_folder/agent-refused" ]; then
+        IFS= read -r agent_refusal <"$run_folder/agent-refused"
+    fi
     for word; do
         case $word in
         '{node search_codex_log}'*) search_codex_log "${word#*"$closing"}" ;;
