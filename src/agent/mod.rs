@@ -20,8 +20,6 @@ pub mod login;
 mod opencode;
 mod other;
 mod permissions;
-#[cfg(test)]
-mod recording_tests;
 mod refusals;
 mod reset;
 mod session;

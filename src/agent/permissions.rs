@@ -19,6 +19,14 @@ const BUILD_CACHES: &[(&str, Place, &str)] = &[
 /// shell reads as it goes, and the two by which a cancel finds the processes to kill.
 const CONTROL_FILES: [&str; 3] = ["worktree.sh", "pid", "mark"];
 
+/// Variables that keep tools from looking for a new version of themselves. A sandbox would refuse
+/// that, and Codex then ends the whole command.
+pub(super) const NO_UPDATE_CHECKS: [(&str, &str); 3] = [
+    ("npm_config_update_notifier", "false"),
+    ("NO_UPDATE_NOTIFIER", "1"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+];
+
 /// What an agent may do in one run, besides reading and reporting.
 #[derive(Clone, Debug, Default)]
 pub struct Permissions<'a> {

@@ -1,8 +1,9 @@
-//! The reading of agents' events, where no recording has the case. See `recording_tests.rs`.
+//! The reading of agents' events, where no recording has the case. See
+//! `tests/scenarios/dispatch/recordings.rs`.
 
 use serde_json::json;
 
-use super::{recording_tests::recording, *};
+use super::*;
 use crate::model::NodeTroubleKind;
 
 fn now() -> DateTime<FixedOffset> {
@@ -86,45 +87,6 @@ fn what_a_tool_printed_or_the_agent_wrote_is_never_a_limit() {
     );
 }
 
-/// The trouble in a recorded failure, once its message is replaced with another.
-fn trouble_worded(agent: Agent, message: &str) -> Option<NodeTroubleKind> {
-    let output = recording(agent, "unknown-after-acting");
-    let mut events = events(&output);
-    let last = events.last_mut().unwrap();
-    let field = last
-        .pointer("/result")
-        .map_or("/error/message", |_| "/result");
-    *last.pointer_mut(field).unwrap() = message.into();
-    trouble(agent, &events)
-}
-
-#[test]
-fn wordings_that_users_have_reported_are_recognised() {
-    use Agent::{Claude, Codex};
-    use NodeTroubleKind::*;
-
-    for (agent, message, kind) in [
-        (Claude, "You're out of extra usage · resets 4:20am", Limit),
-        (Claude, "Claude AI usage limit reached|1767510000", Limit),
-        (Claude, "Request timed out", Outage),
-        (Claude, "This organization has been disabled.", Unfit),
-        (Claude, "It appears to violate our Usage Policy", Refused),
-        (Codex, "Your workspace is out of credits.", Limit),
-        (Codex, "stream disconnected before completion", Outage),
-        (Codex, "request timed out", Outage),
-        (Codex, "Please log out and sign in again.", LoggedOut),
-        (Codex, "To use Codex with your plan, upgrade to Plus", Unfit),
-        (Codex, "The requested model 'old' does not exist.", Unfit),
-        (
-            Codex,
-            "This content was flagged for possible risk.",
-            Refused,
-        ),
-    ] {
-        assert_eq!(trouble_worded(agent, message), Some(kind), "{message}");
-    }
-}
-
 #[test]
 fn a_limit_of_turns_is_the_tasks_failure() {
     let result = json!({"type": "result", "subtype": "error_max_turns"});
@@ -133,32 +95,6 @@ fn a_limit_of_turns_is_the_tasks_failure() {
         end,
         SessionEnd::Failed("`claude` failed: error_max_turns".into())
     );
-}
-
-#[test]
-fn a_run_that_waited_for_a_limit_until_its_deadline_has_a_reason() {
-    let mut events = events(&recording(Agent::Claude, "subscription-limit"));
-    events.retain(|event| event["type"] == "rate_limit_event");
-    let SessionEnd::Trouble(trouble) = Agent::Claude.read(&stream(&events), now()).end else {
-        panic!("no trouble in {events:?}");
-    };
-    assert_eq!(
-        trouble.message,
-        "`claude` failed: its usage limit is reached"
-    );
-    assert_eq!(trouble.until, "2026-01-06T12:00:00Z".parse().ok());
-}
-
-#[test]
-fn a_reconnection_that_was_followed_by_work_is_no_outage() {
-    for agent in [Agent::Claude, Agent::Codex] {
-        let [waiting, working] =
-            ["deadline-while-reconnecting", "deadline"].map(|case| recording(agent, case));
-        assert_eq!(
-            agent.read(&(waiting + &working), now()).end,
-            SessionEnd::CutShort
-        );
-    }
 }
 
 #[test]

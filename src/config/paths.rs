@@ -54,6 +54,11 @@ impl Paths {
         }
     }
 
+    /// Where release 0.1.0 kept this workspace's state.
+    pub fn state_of_first_release(&self) -> PathBuf {
+        self.state.with_file_name(literal_state_name(&self.root))
+    }
+
     pub fn has_default_config(&self) -> bool {
         self.config == self.root.join(DEFAULT_CONFIG)
     }
@@ -92,12 +97,17 @@ fn state_base() -> Option<PathBuf> {
     Some(base.join("autopilot"))
 }
 
-/// Names a state folder after its workspace, with a hash that tells equal names apart. The agents'
-/// sandboxes would read some characters as part of a pattern.
+/// The name of a workspace's state folder. Agents take some characters for a part of a pattern, or
+/// refuse a path that has them, so those are replaced.
 fn state_name(root: &Path) -> String {
+    let name = literal_state_name(root).replace(['[', ']', '*', '?', '"'], "_");
+    name.replace("...", "_")
+}
+
+/// The workspace's own name, with a hash that tells equal names apart.
+fn literal_state_name(root: &Path) -> String {
     let folder = root.file_name().unwrap_or_default().to_string_lossy();
     let name: String = folder.chars().take(40).collect();
-    let name = name.replace(['[', ']', '*', '?'], "_");
     let hash = Digest::of([root.as_os_str().as_encoded_bytes()]).to_string();
     format!("{name}-{hash:.12}")
 }

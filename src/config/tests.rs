@@ -31,6 +31,28 @@ fn a_config_saved_on_windows_reads_the_same() {
 }
 
 #[test]
+fn mistakes_in_prices_keys_and_the_sandbox_are_explained() {
+    let node = |agent, more| format!("[[node]]\nname = 'a'\nagent = '{agent}'\n{more}");
+    let sandbox = |setting| format!("[sandbox]\n{setting}");
+    for (text, expected) in [
+        (node("claude", "input_price = 1.0"), "prices are only for"),
+        (node("codex", "input_price = 1.0"), "go together"),
+        (node("gemini", "daily_usd = 5.0"), "needs its `input_price`"),
+        (
+            sandbox("hosts = ['https://a.com']"),
+            ":2: `hosts` takes names",
+        ),
+        (sandbox("hosts = ['*.com']"), "\"*.com\" is not one"),
+        (sandbox("hosts = ['*']"), "\"*\" is not one"),
+        (sandbox("writable = ['cache']"), "begin with / or ~/"),
+        (sandbox("writable = ['~/.cache/*']"), "no wildcard"),
+    ] {
+        let error = parse(&text).unwrap_err();
+        assert!(error.contains(expected), "{text}: {error}");
+    }
+}
+
+#[test]
 fn each_mistake_is_named_with_its_line() {
     let node = "[[node]]\nname = 'a'\ncommand = ['w']\n";
     let judge = "[[judge]]\nkind = 'codex'\n";

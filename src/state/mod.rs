@@ -75,7 +75,12 @@ fn find_or_create(paths: Paths) -> io::Result<Paths> {
             Ok(Paths { state, ..paths })
         }
         None => {
-            let state = unowned_folder(&paths.state);
+            let earlier = paths.state_of_first_release();
+            let state = if earlier.is_dir() && Owner::read(&earlier).is_none() {
+                earlier
+            } else {
+                unowned_folder(&paths.state)
+            };
             create_private_folder(&state)?;
             Owner::new(&paths.root, folder)?.write(&state)?;
             Ok(Paths { state, ..paths })

@@ -46,6 +46,25 @@ impl Disk {
 }
 
 #[test]
+fn state_of_the_first_release_is_found_under_a_name_that_is_no_longer_given() {
+    let disk = Disk::new();
+    disk.shell("mkdir '[work] shop'");
+    let top = disk.scratch.path().canonicalize().unwrap();
+    let paths = Paths {
+        root: PathBuf::new(),
+        config: PathBuf::new(),
+        state: top.join("state/any"),
+    };
+    let paths = || paths.moved_to(&top.join("[work] shop"));
+    let earlier = paths().state_of_first_release();
+    assert_ne!(earlier, paths().state);
+    std::fs::create_dir(&earlier).unwrap();
+    for _ in 0..2 {
+        assert_eq!(locate(paths()).unwrap().state, earlier);
+    }
+}
+
+#[test]
 fn state_follows_every_kind_of_move() {
     for (script, moved) in [
         ("mv code/shop code/store", "code/store"),

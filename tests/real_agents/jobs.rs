@@ -21,7 +21,7 @@ fn steps_so_far(rig: &Rig) -> Vec<String> {
     column(&rig.json(&["runs"])["runs"], &["step", "status"])
 }
 
-for_agents!(work_that_fails_its_check_is_mended_and_merged: claude, codex);
+for_agents!(work_that_fails_its_check_is_mended_and_merged: claude, codex, gemini, opencode);
 fn work_that_fails_its_check_is_mended_and_merged(agent: &str) {
     let rig = Rig::new(|call| {
         let has_seen_the_check = call.text.contains("the greeting lacks its second word");
@@ -57,7 +57,7 @@ fn work_that_fails_its_check_is_mended_and_merged(agent: &str) {
     assert_has(rig.line("T-1"), "[x]");
 }
 
-for_agents!(a_conflict_is_sent_back_and_resolved_with_no_git_command: claude, codex);
+for_agents!(a_conflict_is_sent_back_and_resolved_with_no_git_command: claude, codex, gemini, opencode);
 fn a_conflict_is_sent_back_and_resolved_with_no_git_command(agent: &str) {
     let rig = Rig::new(|call| {
         let has_read_markers = call.results.iter().any(|told| told.contains("<<<<<<<"));
@@ -99,7 +99,7 @@ pass = 'The wording is polite'
 returns_to = 'make'
 ";
 
-for_agents!(a_reviewer_sends_work_back_and_cannot_change_it: claude, codex);
+for_agents!(a_reviewer_sends_work_back_and_cannot_change_it: claude, codex, gemini, opencode);
 fn a_reviewer_sends_work_back_and_cannot_change_it(agent: &str) {
     let rig = Rig::new(|call| {
         let folder = Path::new(call.run_folder().unwrap_or_default());
@@ -126,7 +126,7 @@ fn a_reviewer_sends_work_back_and_cannot_change_it(agent: &str) {
     assert!(calls.iter().all(|call| !call.text.contains(r#"{"type":"#)));
 }
 
-for_agents!(a_cancel_keeps_the_work_so_far_and_leaves_no_process: claude, codex);
+for_agents!(a_cancel_keeps_the_work_so_far_and_leaves_no_process: claude, codex, gemini, opencode);
 fn a_cancel_keeps_the_work_so_far_and_leaves_no_process(agent: &str) {
     let steps = vec![write("{cwd}/half.txt", "half\n"), Step::Reply(Reply::Hang)];
     let rig = Rig::playing(steps).begin(agent, "");

@@ -10,7 +10,6 @@
 #[path = "../scenarios/support/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "the scenarios use the rest")]
 mod scenarios;
-#[allow(dead_code, unused_imports)]
 mod support;
 
 mod doctor;

@@ -7,7 +7,7 @@ use crate::{
     support::{Reply, Rig, Step, TASK, Usage, done, write},
 };
 
-const CODEX_PRICES: &str = "input_price = 2.0\noutput_price = 10.0\n";
+const PRICES: &str = "input_price = 2.0\noutput_price = 10.0\n";
 
 /// A rig whose model writes a file, and then takes the `last` step.
 fn writing_then(last: Step) -> Rig {
@@ -29,7 +29,7 @@ fn cancel_midway(rig: &Rig) -> Value {
 #[test]
 #[ignore = "needs tests/real_agents/run"]
 fn codex_is_charged_for_its_tokens_at_the_configured_prices() {
-    let rig = writing_then(done()).begin("codex", &format!("daily_usd = 0.5\n{CODEX_PRICES}"));
+    let rig = writing_then(done()).begin("codex", &format!("daily_usd = 0.5\n{PRICES}"));
     rig.model.set_usage(Usage {
         input: 75_000,
         output: 10_000,
@@ -43,7 +43,7 @@ fn codex_is_charged_for_its_tokens_at_the_configured_prices() {
 #[test]
 #[ignore = "needs tests/real_agents/run"]
 fn a_cancelled_codex_is_charged_its_allowance() {
-    let config = format!("daily_usd = 20\n{CODEX_PRICES}");
+    let config = format!("daily_usd = 20\n{PRICES}");
     let rig = writing_then(Step::Reply(Reply::Hang)).begin("codex", &config);
     let run = cancel_midway(&rig);
     assert_eq!(run["cost_usd"], Value::Null);
@@ -72,4 +72,32 @@ fn a_cancelled_claude_is_charged_only_what_it_has_spent() {
     let cost = run["cost_usd"].as_f64().unwrap();
     assert!(cost > 0.0 && cost < 0.1, "{cost}");
     assert_eq!(run["assumed_usd"], Value::Null);
+}
+
+#[test]
+#[ignore = "needs tests/real_agents/run"]
+fn gemini_is_charged_for_its_tokens_at_the_configured_prices() {
+    let rig = Rig::playing(vec![done()]).begin("gemini", PRICES);
+    rig.model.set_usage(Usage {
+        input: 75_000,
+        output: 10_000,
+    });
+    rig.once();
+    assert_eq!(rig.run_view(0)["cost_usd"], 0.5);
+}
+
+#[test]
+#[ignore = "needs tests/real_agents/run"]
+fn opencode_is_charged_for_each_call_of_a_long_session() {
+    let long_file = write("{cwd}/long.txt", &"A long line.\n".repeat(30_000));
+    let mut steps = vec![long_file; 3];
+    steps.push(done());
+    let rig = Rig::playing(steps).begin("opencode", "");
+    rig.model.set_usage(Usage {
+        input: 75_000,
+        output: 10_000,
+    });
+    rig.once();
+    assert!(rig.first_output().len() > 1 << 20);
+    assert_eq!(rig.run_view(0)["cost_usd"], 1.25);
 }

@@ -72,6 +72,10 @@ fn api_error(events: &[Value]) -> &str {
 
 /// How a session ended that has a result.
 pub(super) fn end_with(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> SessionEnd {
+    // It answers our signal with a result too, which says nothing of the cause.
+    if text(&result["terminal_reason"]).starts_with("aborted") {
+        return end_without_result(events, now);
+    }
     if result["stop_reason"] == "refusal" {
         let message = "`claude` declined the task";
         return SessionEnd::Trouble(NodeTrouble::new(NodeTroubleKind::Refused, message));
@@ -109,7 +113,9 @@ pub(super) fn end_without_result(events: &[Value], now: DateTime<FixedOffset>) -
     if rejection(events).is_some() {
         return SessionEnd::Trouble(usage_limit("its usage limit is reached", events, now));
     }
-    match events.last() {
+    let is_of_a_call =
+        |event: &&Value| event["subtype"] == "api_retry" || event["type"] == "assistant";
+    match events.iter().rfind(is_of_a_call) {
         Some(last) if last["subtype"] == "api_retry" => {
             let message = format!("it was still retrying after {}", retry_cause(last));
             error(&message).classify_retry(last["error_status"].as_u64())

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::agent::{
     Permissions,
     directive::{Action, Condition, JSON_FILE, Place, When},
-    permissions::on_node,
+    permissions::{NO_UPDATE_CHECKS, on_node},
 };
 
 /// The directives that turn the sandbox on where it works. Claude reads only one `--settings`, so
@@ -13,6 +13,9 @@ use crate::agent::{
 pub(super) fn directives(permissions: &Permissions, users_settings: Option<&str>) -> Vec<String> {
     let sandboxed = When::always().and(Condition::Sandbox);
     let mut words = permissions.for_each_folder(&sandboxed, Action::MakeFolder);
+    for (name, value) in NO_UPDATE_CHECKS {
+        words.push(sandboxed.directive(Action::Export, &format!("{name}={value}")));
+    }
     if let Some(settings) = users_settings {
         let settings = on_node(settings);
         let narrow = When::always().unless(Condition::Sandbox);

@@ -6,7 +6,8 @@ use toml::{Table, Value};
 
 use crate::agent::{
     Permissions,
-    directive::{Action, Place, When},
+    directive::{Action, Condition, Place, When},
+    permissions::NO_UPDATE_CHECKS,
 };
 
 const PROFILE: &str = "autopilot";
@@ -29,22 +30,39 @@ pub(super) fn directives(
     ]);
     let mut settings = vec![
         format!("default_permissions=\"{PROFILE}\""),
-        format!("permissions.{PROFILE}.filesystem={}", files(permissions)),
         format!("permissions.{PROFILE}.network={}", Value::Table(network)),
         // Only the proxy keeps commands to the listed hosts.
         format!("features.network_proxy={}", !has_open_network),
     ];
     // A list of variables to exclude would replace the user's own, so these are emptied.
-    for name in &permissions.hidden_variables {
-        settings.push(format!("shell_environment_policy.set.{name}=\"\""));
+    let emptied = permissions.hidden_variables.iter().map(|&name| (name, ""));
+    for (name, value) in emptied.chain(NO_UPDATE_CHECKS) {
+        settings.push(format!("shell_environment_policy.set.{name}=\"{value}\""));
     }
     let mut words = permissions.for_each_folder(when, Action::MakeFolder);
     words.extend(settings.iter().flat_map(|text| when.option("-c", text)));
+
+    let mut access = access_to_paths(permissions);
+    if permissions.may_edit {
+        words.extend(when.option("-c", &filesystem_setting(&access, permissions)));
+    } else {
+        words.extend(
+            when.unless(Condition::Worktree)
+                .option("-c", &filesystem_setting(&access, permissions)),
+        );
+        // Inside a hidden folder, Codex shows a read-only one only if that lies in a writable one.
+        // The folder above a review's copy holds nothing but such copies.
+        access.insert(format!("{}/..", Place::Work.quoted()), "write");
+        words.extend(
+            when.and(Condition::Worktree)
+                .option("-c", &filesystem_setting(&access, permissions)),
+        );
+    }
     words
 }
 
-/// The access to each path, as an inline table. The entry nearest to a file decides.
-fn files(permissions: &Permissions) -> String {
+/// The access to each path. The entry nearest to a file decides.
+fn access_to_paths(permissions: &Permissions) -> BTreeMap<String, &'static str> {
     let mut access = BTreeMap::from([
         (":root".to_owned(), "read"),
         (":slash_tmp".to_owned(), "write"),
@@ -62,21 +80,31 @@ fn files(permissions: &Permissions) -> String {
         access.insert(literal_pattern(&path), "deny");
     }
     // The ending keeps the key apart from a checkout's, which may be the same folder.
-    let work = if permissions.may_edit {
+    access.insert(
+        format!("{}/**", Place::Work.quoted()),
+        access_to_work(permissions),
+    );
+    access
+}
+
+fn access_to_work(permissions: &Permissions) -> &'static str {
+    if permissions.may_edit {
         "write"
     } else {
         "read"
-    };
-    access.insert(format!("{}/**", Place::Work.quoted()), work);
+    }
+}
 
+fn filesystem_setting(access: &BTreeMap<String, &str>, permissions: &Permissions) -> String {
     // A string of JSON is one of TOML too, and always has the quotes that the node escapes for.
     let mut entries: Vec<_> = access
-        .into_iter()
-        .map(|(path, access)| format!("{}=\"{access}\"", serde_json::Value::from(path)))
+        .iter()
+        .map(|(path, access)| format!("{}=\"{access}\"", serde_json::Value::from(path.as_str())))
         .collect();
     // These are the folder that Codex starts in, and those of the user's `--add-dir`.
+    let work = access_to_work(permissions);
     entries.push(format!(r#"":workspace_roots"={{"."="{work}"}}"#));
-    format!("{{{}}}", entries.join(","))
+    format!("permissions.{PROFILE}.filesystem={{{}}}", entries.join(","))
 }
 
 /// The path itself, or the last folder above it that has no wildcard.

@@ -67,16 +67,25 @@ static WAIT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is a valid constant")
 });
 
-pub(super) fn error(message: &str) -> AgentError<'_> {
+fn error(message: &str) -> AgentError<'_> {
     AgentError {
         program: PROGRAM,
         message,
     }
 }
 
-pub(super) fn tells_of_no_login(line: &str) -> bool {
+/// The trouble that a line tells of, if it is one with which Gemini CLI exits before any event.
+pub(super) fn trouble_at_start(line: &str) -> Option<NodeTrouble> {
     let line = line.trim_start_matches("\x1b[31m");
-    NO_LOGIN.iter().any(|start| line.starts_with(start))
+    let kind = if NO_LOGIN.iter().any(|start| line.starts_with(start)) {
+        NodeTroubleKind::LoggedOut
+    } else if line.starts_with("Unknown argument") {
+        // Its whole help follows, which would push this line out of sight.
+        NodeTroubleKind::Unfit
+    } else {
+        return None;
+    };
+    Some(error(line).trouble(kind))
 }
 
 /// How a session ended that failed with this message.

@@ -3,18 +3,15 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::{Value, json};
 
-use super::errors::{end_with, error, tells_of_no_login};
-use crate::{
-    agent::{
-        SessionEnd, SessionSummary, Tokens,
-        helpers::{detail, text, tool_use},
-        refusals,
-    },
-    model::NodeTroubleKind,
+use super::errors::{end_with, trouble_at_start};
+use crate::agent::{
+    SessionEnd, SessionSummary, Tokens,
+    helpers::{detail, text, tool_use},
+    refusals,
 };
 
-/// The type of the event that stands for a line about a missing login.
-const NO_LOGIN: &str = "no_login";
+/// The type of the event that stands for a line with which it exits before any session.
+const NO_START: &str = "no_start";
 
 /// The parameters that say what a tool is used on.
 const SUBJECTS: &[&str] = &[
@@ -27,7 +24,7 @@ const SUBJECTS: &[&str] = &[
 ];
 
 pub(super) fn event_in_log(line: &str) -> Option<Value> {
-    tells_of_no_login(line).then(|| json!({"type": NO_LOGIN, "message": line}))
+    trouble_at_start(line).map(|_| json!({"type": NO_START, "message": line}))
 }
 
 pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> SessionSummary {
@@ -41,10 +38,10 @@ pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> Session
             let message = result["error"]["message"].as_str().or_else(earlier);
             end_with(message.unwrap_or("no reason given"), now)
         }
-        None if start.is_none() && last(NO_LOGIN).is_some() => {
-            SessionEnd::Trouble(error("").trouble(NodeTroubleKind::LoggedOut))
-        }
-        None => SessionEnd::CutShort,
+        None => last(NO_START)
+            .filter(|_| start.is_none())
+            .and_then(|line| trouble_at_start(text(&line["message"])))
+            .map_or(SessionEnd::CutShort, SessionEnd::Trouble),
     };
     SessionSummary {
         end,
@@ -128,7 +125,7 @@ pub(super) fn transcribe(event: &Value) -> Vec<String> {
         "error" => format!("[{}]", text(&event["message"])),
         "result" if event["status"] == "success" => "[finished]".into(),
         "result" => error.map_or("[failed]".into(), |message| format!("[failed: {message}]")),
-        NO_LOGIN => text(&event["message"]).to_owned(),
+        NO_START => text(&event["message"]).to_owned(),
         _ => return Vec::new(),
     };
     vec![line]

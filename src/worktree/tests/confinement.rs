@@ -141,5 +141,32 @@ SCRIPT
     }
     // The folders above the scratch folder differ from one machine to the next.
     let lines = profile.lines().filter(|line| !line.contains("(literal /"));
-    insta::assert_snapshot!(lines.collect::<Vec<_>>().join("\n"), @"");
+    insta::assert_snapshot!(lines.collect::<Vec<_>>().join("\n"), @r#"
+    (version 1)
+    (allow default)
+    (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
+    (deny file-write-unlink (literal ROOT))
+    (deny file-write-unlink (literal ROOT/home))
+    (deny file-write* (subpath ROOT/home/.gitconfig))
+    (deny file-write* (subpath ROOT/checkout))
+    (deny file-write-unlink (literal ROOT/checkout))
+    (deny file-write* (subpath ROOT/checkout/.git))
+    (deny file-write* (subpath ROOT/home/"열쇠") [*]))
+    (deny file-read-data (require-all (subpath ROOT/home/"열쇠") [*]) (require-not (vnode-type DIRECTORY))))
+    (deny file-write* (subpath ROOT/state))
+    (deny file-read-data (require-all (subpath ROOT/state) (require-not (vnode-type DIRECTORY))))
+    (allow file-read-data (subpath ROOT/state/runs/r1))
+    (allow file-read-data file-write* (subpath ROOT/state/runs/r1/outputs))
+    (allow file-read-data file-write* (subpath ROOT/state/runs/r1/output))
+    (allow file-read-data file-write* (subpath ROOT/state/runs/r1/progress))
+    (allow file-read-data file-write* (subpath ROOT/state/runs/r1/result.json))
+    (allow file-read-data file-write* (subpath ROOT/state/worktrees/T1-abcdef))
+    (deny file-write* (subpath ROOT/state/worktrees/T1-abcdef/.git))
+    (allow file-read-data (subpath ROOT/checkout/.git))
+    (allow file-read-data file-write* (subpath ROOT/checkout/.git/worktrees/T1-abcdef/index))
+    (allow file-read-data file-write* (subpath ROOT/checkout/.git/worktrees/T1-abcdef/index.lock))
+    (allow file-write-create (require-all (subpath ROOT/checkout/.git/objects) (regex #"/objects/[0-9a-f][0-9a-f](/[0-9a-f]+)?$")))
+    (allow file-write* (require-all (subpath ROOT/checkout/.git/objects) (regex #"/tmp_obj_[^/]+$")))
+    (allow file-read-data file-write* (subpath ROOT/checkout/.git/lfs))
+    "#);
 }

@@ -17,6 +17,9 @@ pub enum Rest {
     Until(DateTime<Utc>),
 }
 
+pub const BRIEFLY: Rest = Rest::Minutes(1);
+pub const AS_FOR_A_LIMIT: Rest = Rest::Minutes(15);
+
 pub struct Case<'a> {
     agent: &'a str,
     /// The name of its recording.

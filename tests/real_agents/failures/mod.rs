@@ -3,5 +3,7 @@
 //! These tests also record the streams in `tests/fixtures/agents/`; see `tests/real_agents/record`.
 
 mod case;
+mod gemini;
+mod opencode;
 mod providers;
 mod stalls;

@@ -3,24 +3,29 @@
 use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 use serde_json::json;
 
-use super::case::{Case, Rest};
+use super::case::{AS_FOR_A_LIMIT, BRIEFLY, Case, Rest};
 use crate::{
     for_agents,
     scenarios::assert_has,
     support::{Reply, Step, shell, write},
 };
 
-const BRIEFLY: Rest = Rest::Minutes(1);
-const AS_FOR_A_LIMIT: Rest = Rest::Minutes(15);
-
-/// An HTTP error, in a form that both providers use.
-fn error(status: u16, kind: &str, message: &str) -> Reply {
+/// An HTTP error, in a form that Anthropic and OpenAI both use.
+pub fn error(status: u16, kind: &str, message: &str) -> Reply {
     let error = json!({"type": kind, "code": kind, "message": message});
     Reply::Error(status, Vec::new(), json!({"type": "error", "error": error}))
 }
 
 fn bad_request(message: &str) -> Reply {
     error(400, "invalid_request_error", message)
+}
+
+fn unknown_error(agent: &str) -> Reply {
+    let message = "The moon is full.";
+    match agent {
+        "gemini" => super::gemini::error(400, message, json!([])),
+        _ => bad_request(message),
+    }
 }
 
 /// An error that comes after the status 200.
@@ -222,16 +227,16 @@ fn a_cybersecurity_flag_is_a_refusal(agent: &str) {
     case.run().assert_node_rests(BRIEFLY, "cybersecurity risk");
 }
 
-for_agents!(an_unknown_failure_before_acting_is_the_nodes: claude, codex);
+for_agents!(an_unknown_failure_before_acting_is_the_nodes: claude, codex, gemini, opencode);
 fn an_unknown_failure_before_acting_is_the_nodes(agent: &str) {
-    let reply = bad_request("The moon is full.");
+    let reply = unknown_error(agent);
     let case = Case::answering(agent, "unknown-before-acting", reply);
     case.run().assert_node_rests(BRIEFLY, "The moon is full.");
 }
 
-for_agents!(an_unknown_failure_after_acting_is_the_tasks: claude, codex);
+for_agents!(an_unknown_failure_after_acting_is_the_tasks: claude, codex, gemini, opencode);
 fn an_unknown_failure_after_acting_is_the_tasks(agent: &str) {
-    let reply = bad_request("The moon is full.");
+    let reply = unknown_error(agent);
     let steps = vec![write("{cwd}/notes.txt", "half\n"), Step::Reply(reply)];
     let case = Case::new(agent, "unknown-after-acting", steps);
     case.run().assert_attempt_is_spent("The moon is full.");
@@ -253,12 +258,13 @@ fn a_prompt_that_is_too_long_is_the_tasks(agent: &str) {
     case.run().assert_attempt_is_spent(reason);
 }
 
-for_agents!(a_bad_flag_rests_the_node_with_the_line_that_names_it: claude, codex);
+for_agents!(a_bad_flag_rests_the_node_with_the_line_that_names_it: claude, codex, gemini);
 fn a_bad_flag_rests_the_node_with_the_line_that_names_it(agent: &str) {
     let mut case = Case::new(agent, "bad-flag", Vec::new());
     case.agent_args.push("--no-such-flag");
     let reason = match agent {
         "claude" => "before it began: error: unknown option '--no-such-flag'",
+        "gemini" => "Unknown arguments: such-flag",
         _ => "before it began: error: unexpected argument '--no-such-flag'",
     };
     case.run().assert_node_rests(BRIEFLY, reason);

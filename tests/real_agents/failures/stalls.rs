@@ -23,7 +23,7 @@ fn checked<'a>(agent: &'a str, name: &'a str, steps: Vec<Step>) -> Case<'a> {
     case
 }
 
-for_agents!(an_agent_that_exits_is_not_said_to_linger: claude, codex);
+for_agents!(an_agent_that_exits_is_not_said_to_linger: claude, codex, gemini, opencode);
 fn an_agent_that_exits_is_not_said_to_linger(agent: &str) {
     let ended = checked(agent, "done", vec![work(), done()]).run();
     ended.assert_work_is_offered();
@@ -59,13 +59,13 @@ fn a_background_command_does_not_hold_a_finished_run(agent: &str) {
     }
 }
 
-for_agents!(a_deadline_after_acting_spends_an_attempt: claude, codex);
+for_agents!(a_deadline_after_acting_spends_an_attempt: claude, codex, gemini, opencode);
 fn a_deadline_after_acting_spends_an_attempt(agent: &str) {
     let case = Case::new(agent, "deadline", vec![work(), Step::Reply(Reply::Hang)]);
-    let ended = case.run_to_deadline(if agent == "claude" {
-        "tool_result"
-    } else {
-        "item.completed"
+    let ended = case.run_to_deadline(match agent {
+        "codex" => "item.completed",
+        "opencode" => "step_finish",
+        _ => "tool_result",
     });
     ended.assert_attempt_is_spent("passed its deadline");
 }

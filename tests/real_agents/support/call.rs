@@ -60,14 +60,13 @@ impl Call {
 
     /// The run's folder, if the model has been told of it. A real model can't know it otherwise.
     pub fn run_folder(&self) -> Option<&str> {
-        let end = Regex::new(r"/runs/r\d+").unwrap().find(&self.text)?.end();
-        let start = self.text[..end].rfind("/home/tester/")?;
-        Some(&self.text[start..end])
+        let pattern = Regex::new(r"AUTOPILOT_RESULT is (/[^\n]*?)/result\.json").unwrap();
+        Some(pattern.captures(&self.text)?.get(1)?.as_str())
     }
 
-    /// The agent's working folder, as its own prompt gives it.
+    /// The agent's working folder, if the model has been told of it.
     pub fn working_folder(&self) -> Option<&str> {
-        let pattern = Regex::new(r"(?:[Ww]orking directory: |<cwd>)(/[^<\n]*)").unwrap();
+        let pattern = Regex::new(r"AUTOPILOT_WORK is (/[^\n]*?)\. ").unwrap();
         Some(pattern.captures(&self.text)?.get(1)?.as_str())
     }
 }

@@ -9,7 +9,6 @@ mod streams;
 
 pub use self::{
     call::{Api, Call},
-    model::Model,
     reply::{Reply, Step, Usage, done, read, report, shell, write},
     rig::{Rig, TASK, VERIFY},
 };

@@ -25,6 +25,16 @@ const REPLACEMENTS: &[(&str, &str)] = &[
     (r"/\d+\.sock", "/0.sock"),
     (r"only ~\d+ tokens", "only ~3000 tokens"),
     (r"T-1-[0-9a-f]{6}", "T-1-000000"),
+    (r"\d{13}", "1767506400000"),
+    (r"\b(ses|msg|prt|err)_[0-9A-Za-z]{8,}", "${1}_0"),
+    (r"run=[0-9a-f]+", "run=0"),
+    (r"\d{4}-\d\d-\d\dT[\d-]+Z", "2026-01-04T06-00-00-000Z"),
+    (
+        r#""date":"[^"]*""#,
+        r#""date":"Sun, 04 Jan 2026 06:00:00 GMT""#,
+    ),
+    // The lines of a stack trace.
+    (r"(?m)^ +at .*\n", ""),
     // Claude Code opens with long lists of its features, which nothing reads.
     (
         r#""(tools|capabilities|slash_commands|skills|agents|plugins)":\[[^\]]*\]"#,

@@ -40,6 +40,8 @@ impl Rig {
         };
         let path = format!("{}/bin:{tools}:/usr/bin:/bin", rig.home().display());
         rig.set_variables(&[("PATH", &path), ("SHELL", "/bin/bash"), ("LANG", "C.UTF-8")]);
+        // Codex runs its commands in a login shell, for which the system sets a new PATH.
+        rig.write("../home/.profile", format!("PATH='{path}'\n"));
         let url = rig.model.url.clone();
         rig.point_agents_at(&url);
         rig.write(
@@ -114,7 +116,11 @@ impl Rig {
         let settings = json!({
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "privacy": {"usageStatisticsEnabled": false},
-            "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+            "general": {
+                "enableAutoUpdate": false,
+                "enableAutoUpdateNotification": false,
+                "maxAttempts": 1,
+            },
         });
         self.write("../home/.gemini/settings.json", settings.to_string());
     }
@@ -129,13 +135,26 @@ impl Rig {
         let provider = json!({
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": format!("{url}/v1"), "apiKey": "made-up"},
-            "models": {"scripted": {}},
+            "models": {"scripted": {"cost": {"input": 2, "output": 10}}},
         });
         let settings = json!({"model": "mock/scripted", "provider": {"mock": provider}});
         self.write(
             "../home/.config/opencode/opencode.json",
             settings.to_string(),
         );
+    }
+
+    /// Takes bubblewrap out of the PATH.
+    pub fn remove_bubblewrap(&mut self) {
+        let programs = self.home().join("bin");
+        std::fs::create_dir(&programs).unwrap();
+        for entry in std::fs::read_dir("/usr/bin").unwrap().flatten() {
+            if entry.file_name() != "bwrap" {
+                std::os::unix::fs::symlink(entry.path(), programs.join(entry.file_name())).unwrap();
+            }
+        }
+        let agents = std::env::var("REAL_AGENTS_PATH").unwrap();
+        self.set_variables(&[("PATH", &format!("{}:{agents}", programs.display()))]);
     }
 
     /// The branch of the first run that has commits.

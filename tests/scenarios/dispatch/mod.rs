@@ -7,5 +7,6 @@ mod daemon;
 mod environment;
 mod money;
 mod overnight;
+mod recordings;
 pub mod running;
 mod scheduling;

@@ -3,7 +3,7 @@
 # place of one of the wrapper's files would have it read or write any file of the user's.
 #
 # Calls: nothing from the other files.
-# Reads: run_folder.
+# Reads: run_folder, copy.
 # Sets:  nothing for the other files.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
 
@@ -31,6 +31,10 @@ take_back_outputs() {
 take_back_from_agent() {
     for name in facts added left-out.part commit-message private sandbox-failed; do
         set -- "$@" "$run_folder/$name"
+    done
+    # Codex can write beside a review's copy, and git would follow a link there to another worktree.
+    [ -z "$copy" ] || for entry in "${copy%/*}"/*; do
+        [ ! -h "$entry" ] || set -- "$@" "$entry"
     done
     rm -rf "$@"
     [ -z "$commit_message" ] || printf '%s' "$commit_message" >"$run_folder/commit-message"
