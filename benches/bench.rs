@@ -12,6 +12,7 @@ mod nodes;
 mod ours;
 mod peers;
 mod reports;
+mod sandbox;
 #[path = "../tests/scenarios/support/mod.rs"]
 #[allow(dead_code, reason = "the scenarios use the rest")]
 mod support;
@@ -27,11 +28,12 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let measures: [(&str, fn()); 12] = [
+    let measures: [(&str, fn()); 13] = [
         ("scan", scan),
         ("start", start),
         ("jobs", jobs),
         ("worktrees", worktrees),
+        ("sandbox", sandbox::jobs),
         ("chains", merging::chains),
         ("queue", merging::queue),
         ("judge", judge),

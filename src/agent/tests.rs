@@ -4,7 +4,6 @@
 use serde_json::json;
 
 use super::*;
-use crate::model::NodeTroubleKind;
 
 fn now() -> DateTime<FixedOffset> {
     "2026-01-04T15:00:00+09:00".parse().unwrap()
@@ -12,14 +11,6 @@ fn now() -> DateTime<FixedOffset> {
 
 fn stream(events: &[Value]) -> String {
     events.iter().map(|event| format!("{event}\n")).collect()
-}
-
-fn trouble(agent: Agent, events: &[Value]) -> Option<NodeTroubleKind> {
-    if let SessionEnd::Trouble(trouble) = agent.read(&stream(events), now()).end {
-        Some(trouble.kind)
-    } else {
-        None
-    }
 }
 
 #[test]

@@ -47,7 +47,10 @@ fn a_status_of_the_check_is_the_tasks_and_a_missing_program_is_the_nodes() {
     workspace.once();
     assert_has(workspace.line("T001"), "exited 3: Error: too dark");
 
+    // The file is there, so only its start shows that it can't be run.
     let workspace = with_check("true # mine", "");
+    workspace.script("no-such-program", "");
+    std::fs::write(workspace.path("no-such-program"), "#!/no/such/shell\n").unwrap();
     let config = workspace.read("config/autopilot.toml");
     workspace.configure(&config.replace("['sh', 'check.sh']", "['./no-such-program']"));
     workspace.once();

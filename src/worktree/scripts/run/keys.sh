@@ -12,6 +12,7 @@ hide_keys() {
 }
 
 # Sets each variable of the node's `key_files`. The key is never an argument of a program.
+# shellcheck disable=SC2120 # It sets its own arguments.
 read_key_files() {
     eval "set -- $AUTOPILOT_KEY_FILES"
     while [ "$#" -gt 0 ]; do
