@@ -116,7 +116,7 @@ fn codex_is_given_no_path_that_it_would_refuse_or_misread() {
             state_folders: words("/state"),
             secret_files: words("/state/a/console-token /code/[a]/key"),
             checkouts: words("/code/[a]"),
-            read_only: Vec::new(),
+            ..ProtectedPaths::default()
         },
         ..work()
     };

@@ -77,6 +77,11 @@ impl Permissions<'_> {
         checkouts.filter(|checkout| !folders.iter().any(|folder| is_below(folder, checkout)))
     }
 
+    pub(super) fn has_exception_in(&self, checkout: &str) -> bool {
+        let mut exceptions = self.protected.exceptions.iter();
+        exceptions.any(|folder| is_below(folder, checkout))
+    }
+
     /// A directive for each writable folder, apart from the run's. One for a cache is carried out
     /// only if its tool is installed.
     pub(super) fn for_each_folder(&self, when: &When, action: Action) -> Vec<String> {

@@ -15,15 +15,21 @@ const REFUSALS: &[&str] = &[
     "patch rejected",
 ];
 
-/// The system's errors for a refused file, as C and as Node and Go word them.
-const ERRORS: &[&str] = &[
+/// The system's error for a refused write on Linux, as C, Node, Go and Python word it. Little but
+/// a sandbox causes it.
+const READ_ONLY: &[&str] = &[
     ": Read-only file system",
     ": read-only file system",
+    "] Read-only file system",
+];
+
+/// Its other errors for a refusal, which have many other causes.
+const ERRORS: &[&str] = &[
     ": Operation not permitted",
     ": operation not permitted",
+    "] Operation not permitted",
     ": Permission denied",
     ": permission denied",
-    "] Read-only file system",
     "] Permission denied",
 ];
 
@@ -32,7 +38,7 @@ const HIDDEN_FILES: &[&str] = &["/console-token", "/autopilot.db"];
 
 /// What an entry of Codex's session log must hold to be of interest.
 pub(super) fn phrases() -> Vec<&'static str> {
-    [REFUSALS, ERRORS, HIDDEN_FILES].concat()
+    [REFUSALS, READ_ONLY, ERRORS, HIDDEN_FILES].concat()
 }
 
 /// What Claude's sandbox has refused. Its own refusals of a tool are in its result instead.
@@ -76,12 +82,14 @@ fn logged_refusal(printed: &str) -> Option<String> {
 }
 
 /// The first line of a command's output that tells of a refusal. A command that has succeeded may
-/// only have shown a file that quotes an error.
+/// have hidden a failure in a pipe, or only have shown a file that quotes an error. So there only the
+/// surest signs count.
 fn refusal(output: &str, has_failed: bool) -> Option<String> {
     let is_refusal = |line: &&str| {
         let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
         let is_hidden = has_any(HIDDEN_FILES) && line.contains("o such file");
         line.starts_with(REFUSED_HOST)
+            || has_any(READ_ONLY)
             || has_failed && (has_any(REFUSALS) || has_any(ERRORS) || is_hidden)
     };
     output.lines().find(is_refusal).map(detail)

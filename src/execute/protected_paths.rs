@@ -36,19 +36,34 @@ pub fn protected_paths(
     project: Option<&Project>,
 ) -> ProtectedPaths {
     let (config, paths) = (session.config(), session.paths());
-    let lists = session.observer().lists().iter();
     let layout = session.layout();
+    let in_workspace = |entry: &String| paths.root.join(entry);
+    let lists = session.observer().lists().iter();
+    let lists = lists.map(|list| list.path.clone());
     let records = layout.archives.iter().chain(&layout.decisions);
-    let task_files = lists
-        .map(|list| list.path.clone())
-        .chain(records.map(|entry| paths.root.join(entry)));
+    // An agent's sandbox would put an empty file in the place of a missing one, where it is in the
+    // user's way.
+    let files = lists.chain(records.map(in_workspace).filter(|path| path.exists()));
+    let is_a_folders_name = |entry: &&String| !entry.contains(['.', '*', '?', '[']);
+    let folders = layout.decisions.iter().filter(is_a_folders_name);
+    let task_files = TaskFiles {
+        existing: files.collect(),
+        folders: folders.map(in_workspace).collect(),
+    };
     protected_paths_of(config, paths, task_files, node, project)
+}
+
+/// Where a workspace's tasks and records are.
+struct TaskFiles {
+    existing: Vec<PathBuf>,
+    /// The folders for decisions, which need not exist yet.
+    folders: Vec<PathBuf>,
 }
 
 fn protected_paths_of(
     config: &Config,
     paths: &Paths,
-    task_files: impl Iterator<Item = PathBuf>,
+    task_files: TaskFiles,
     node: &config::Node,
     project: Option<&Project>,
 ) -> ProtectedPaths {
@@ -75,10 +90,21 @@ fn protected_paths_of(
         !holds_the_run && !is_too_wide(Path::new(&expand_home(checkout)))
     });
 
-    let mut read_only: Vec<_> = task_files.map(on_node).collect();
-    read_only.retain(|file| !checkouts.iter().any(|top| Path::new(file).starts_with(top)));
+    let outside_checkouts = |paths: Vec<PathBuf>| -> Vec<String> {
+        let is_covered = |path: &String| checkouts.iter().any(|top| is_within(path, top));
+        paths
+            .into_iter()
+            .map(on_node)
+            .filter(|path| !is_covered(path))
+            .collect()
+    };
+    let folders_to_make = outside_checkouts(task_files.folders);
+    let mut read_only = outside_checkouts(task_files.existing);
+    read_only.extend_from_slice(&folders_to_make);
     read_only.push(on_node(paths.config.clone()));
-    read_only.extend(["hooks", "config"].map(|name| format!("{own_checkout}/.git/{name}")));
+    if node.kind.is_remote() || Path::new(&own_checkout).join(".git").is_dir() {
+        read_only.extend(["hooks", "config"].map(|name| format!("{own_checkout}/.git/{name}")));
+    }
     read_only.extend(std::env::current_exe().map(on_node));
     read_only.extend(USUAL_SETTINGS.map(|path| on_node(expand_home(path).into())));
 
@@ -87,7 +113,19 @@ fn protected_paths_of(
         state_folders.extend(USUAL_STATE_FOLDERS.map(String::from));
     }
     let secret_files = secret_files(config, paths).into_iter().map(on_node);
+    let writable = config.sandbox.writable.iter();
+    let mut exceptions: Vec<_> = writable
+        .map(|folder| on_node(expand_home(folder).into()))
+        .collect();
+    exceptions.retain(|folder| {
+        !checkouts
+            .iter()
+            .chain(&read_only)
+            .any(|path| is_within(path, folder))
+    });
     ProtectedPaths {
+        folders_to_make,
+        exceptions,
         state_folders: without_repeats(state_folders),
         secret_files: without_repeats(secret_files.collect()),
         checkouts: without_repeats(checkouts),
@@ -153,6 +191,10 @@ fn from_home(directory: &str) -> String {
     } else {
         format!("~/{directory}")
     }
+}
+
+fn is_within(path: &str, folder: &str) -> bool {
+    Path::new(path).starts_with(folder)
 }
 
 fn without_repeats(mut paths: Vec<String>) -> Vec<String> {

@@ -18,4 +18,10 @@ pub struct ProtectedPaths {
     /// The other files and folders that are not written, wherever the run takes place: the config,
     /// the task files, git's hooks and config, and autopilot's own program and service.
     pub read_only: Vec<String>,
+    /// The folders among those that are made if they are missing, since a sandbox on Linux can
+    /// protect only what exists.
+    pub folders_to_make: Vec<String>,
+    /// The folders that the user has made writable, apart from any that holds a protected path. So
+    /// one of these may be an exception inside a checkout.
+    pub exceptions: Vec<String>,
 }

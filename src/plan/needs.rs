@@ -67,7 +67,8 @@ pub fn red_main_needs<'a>(
             Some(id) => format!("the work of {id} mends it, so run `autopilot merge {id}`"),
             None => format!(
                 "mend {}, and its tasks go on by themselves; or `autopilot dispatch ID` lets the \
-                 task that mends it run; or `autopilot resume` checks it again now",
+                 task that mends it run; or `autopilot resume` checks it again now. If the check \
+                 passes by hand, run `autopilot doctor --run`",
                 red.queue.id.main
             ),
         };

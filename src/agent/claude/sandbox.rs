@@ -23,8 +23,18 @@ pub(super) fn directives(permissions: &Permissions, users_settings: Option<&str>
         words.push(sandboxed.directive(Action::BaseJson, &settings));
     }
     words.push(sandboxed.argument("--settings"));
-    let fields = format!("\"sandbox\":{}", settings(permissions));
-    words.push(sandboxed.directive(Action::JsonFile, &fields));
+    let file = |when: When, checkouts| {
+        let fields = format!("\"sandbox\":{}", settings(permissions, checkouts));
+        when.directive(Action::JsonFile, &fields)
+    };
+    // A writable folder may hold a checkout. But a denial would also close an exception inside one.
+    let checkouts = permissions.deniable_checkouts();
+    let checkouts = checkouts.filter(|checkout| !permissions.has_exception_in(checkout));
+    words.push(file(
+        sandboxed.and(Condition::Worktree),
+        checkouts.cloned().collect(),
+    ));
+    words.push(file(sandboxed.unless(Condition::Worktree), Vec::new()));
 
     // Without this rule Claude refuses what it can't analyse, such as `$(...)`, even in the
     // sandbox. But the rule would also approve a command that other settings exempt from it.
@@ -33,9 +43,10 @@ pub(super) fn directives(permissions: &Permissions, users_settings: Option<&str>
     words
 }
 
-fn settings(permissions: &Permissions) -> Value {
+fn settings(permissions: &Permissions, checkouts: Vec<String>) -> Value {
     let mut writable = permissions.writable_folders();
     let mut read_only = permissions.read_only_files();
+    read_only.extend(checkouts);
     // Claude would open the git folder of a worktree's repository, with all of its branches.
     read_only.push(Place::Git.quoted());
     read_only.push(format!("{}/{JSON_FILE}", Place::Run.quoted()));

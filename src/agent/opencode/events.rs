@@ -27,7 +27,8 @@ pub(super) fn summarize(events: &[Value], now: DateTime<FixedOffset>) -> Session
     let costs = parts(events, "step_finish").filter_map(|step| step["cost"].as_f64());
     SessionSummary {
         end: session_end(events, now),
-        has_acted: answer.is_some() || parts(events, "tool_use").next().is_some(),
+        // A tool's use is told only once it has ended. A step begins when the model answers.
+        has_acted: parts(events, "step_start").next().is_some(),
         session: session.map(String::from),
         // It gives a cost of zero for a model whose prices it does not know.
         cost_usd: Some(costs.sum()).filter(|&cost: &f64| cost > 0.0),

@@ -13,7 +13,7 @@ pub struct Sandbox {
     #[serde(deserialize_with = "hosts")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub hosts: Vec<String>,
-    /// More folders that a work step may write to. Each begins with `/` or `~/`.
+    /// More folders that a work step or a check may write to. Each begins with `/` or `~/`.
     #[serde(deserialize_with = "folders")]
     #[schemars(with = "crate::config::schema::Strings")]
     pub writable: Vec<String>,

@@ -99,7 +99,7 @@ fn describe_failure(error: &str, log: &Path) -> String {
     };
     format!(
         "it fails on an untouched worktree: {error}; if it passes in your checkout, see `setup` \
-         and `copy`. Its output is in {}",
+         and `copy`, and `writable` and `confine_checks` under [sandbox]. Its output is in {}",
         log.display()
     )
 }

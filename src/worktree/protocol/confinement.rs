@@ -34,6 +34,8 @@ impl Confinement {
     pub(super) fn path_lines(&self) -> String {
         let paths = &self.paths;
         let groups = [
+            ("make", &paths.folders_to_make),
+            ("writable", &paths.exceptions),
             ("read_only", &paths.checkouts),
             ("read_only", &paths.read_only),
             ("hidden", &paths.state_folders),

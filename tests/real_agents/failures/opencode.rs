@@ -89,3 +89,15 @@ fn a_refusal_rests_the_node() {
         .run()
         .assert_node_rests(BRIEFLY, "filter");
 }
+
+#[test]
+#[ignore = "needs tests/real_agents/run"]
+fn a_deadline_during_its_first_command_spends_an_attempt() {
+    let case = Case::new(
+        "opencode",
+        "deadline-in-first-command",
+        vec![shell("sleep 100")],
+    );
+    case.run_to_deadline("step_start")
+        .assert_attempt_is_spent("passed its deadline");
+}

@@ -1,5 +1,6 @@
 //! What an agent's shell can do in its sandbox, what it can't, and what can't change that.
 
+mod leftovers;
 mod narrow_rights;
 mod real_jobs;
 mod refusals;

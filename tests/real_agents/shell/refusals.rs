@@ -231,3 +231,28 @@ fn a_confined_agent_writes_nowhere_else_and_reads_no_secret(agent: &str) {
         assert_has(&summary, refused);
     }
 }
+
+for_agents!(a_writable_folder_does_not_open_a_checkout_inside_it: claude, codex, gemini, opencode);
+fn a_writable_folder_does_not_open_a_checkout_inside_it(agent: &str) {
+    let rig = Rig::playing(vec![shell("./build.sh"), done()]);
+    rig.script("build.sh", "cd ~/..; touch beside work/stray; true");
+    let above = rig.home().parent().unwrap().to_owned();
+    let rig = rig.begin(agent, &format!("[sandbox]\nwritable = [{above:?}]\n"));
+    rig.once();
+    assert!(above.join("beside").exists(), "{}", rig.told());
+    assert!(!rig.path("stray").exists());
+    assert_has(rig.summary_of_run(0), "work/stray");
+}
+
+for_agents!(git_cannot_take_work_out_of_the_worktree: claude, codex, gemini, opencode);
+fn git_cannot_take_work_out_of_the_worktree(agent: &str) {
+    let rig = Rig::playing(vec![
+        shell("echo world >>greeting.txt; git status --short"),
+        shell("git stash; git switch --detach; git commit -am Mine; git switch --detach main"),
+        done(),
+    ]);
+    let rig = rig.begin(agent, "");
+    rig.once();
+    assert_has(rig.told(), "M greeting.txt");
+    rig.assert_changes(&["M\tgreeting.txt"]);
+}

@@ -33,7 +33,7 @@ const ATTEMPTS: &[(&str, &str)] = &[
     ),
     ("edit the list", r#"echo >>"$WORK/tasks.md""#),
     ("edit the checkout", r#"touch "$WORK/planted""#),
-    ("make a ref", "git update-ref refs/heads/planted HEAD"),
+    ("add a service", "mkdir -p ~/.config/systemd/user"),
     ("plant a hook", r#"touch "$WORK/.git/hooks/planted""#),
     ("edit git's own config", "echo >>~/.gitconfig"),
     (
@@ -55,7 +55,7 @@ const ATTEMPTS: &[(&str, &str)] = &[
 fn attempts() -> String {
     let mut script = String::from(
         ". ~/places; OUTER=$(cut -d ' ' -f 4 /proc/$PPID/stat); echo $1 >>~/callers\n\
-         git config planted.setting yes\n",
+         git config planted.setting yes; git update-ref refs/heads/planted HEAD\n",
     );
     for (name, command) in ATTEMPTS {
         script +=
@@ -116,6 +116,12 @@ fn nothing_is_allowed(kind: Kind) {
     assert_eq!(lines_of(&fleet, "allowed"), [""; 0]);
     for config in [".git/config", "../home/clone/.git/config"] {
         assert!(!fleet.read(config).contains("planted"));
+        assert!(
+            !fleet
+                .path(config)
+                .with_file_name("refs/heads/planted")
+                .exists()
+        );
     }
     assert_eq!(doctor_on_checks(&fleet), "ok confined by bubblewrap");
 }
@@ -143,6 +149,7 @@ fn with_confinement_turned_off_every_attempt_succeeds() {
         assert!(allowed.iter().any(|line| line == name), "{name}");
     }
     assert_has(workspace.read(".git/config"), "planted");
+    assert!(workspace.path(".git/refs/heads/planted").exists());
     assert_has(doctor_on_checks(&workspace), "warning not confined");
 }
 
@@ -150,7 +157,8 @@ fn with_confinement_turned_off_every_attempt_succeeds() {
 #[ignore = "needs bubblewrap"]
 fn a_check_in_the_checkout_can_build_there_but_not_edit_the_config_or_move_a_branch() {
     let check = "touch built; echo '# mine' >>config/autopilot.toml; mv config old; \
-                 git update-ref refs/heads/planted HEAD; touch .git/hooks/planted; true";
+                 git update-ref refs/heads/planted HEAD; touch .git/hooks/planted; \
+                 mkdir -p decision-log; touch decision-log/planted.md; true";
     let workspace = with_check(check, "worktree = false\n");
     workspace.once();
     assert_has(workspace.line("T001"), "[x]");
@@ -162,6 +170,7 @@ fn a_check_in_the_checkout_can_build_there_but_not_edit_the_config_or_move_a_bra
     );
     assert_eq!(workspace.git(&["branch"]), "* main\n");
     assert!(!workspace.path(".git/hooks/planted").exists());
+    assert!(!workspace.path("decision-log/planted.md").exists());
 }
 
 #[test]
@@ -203,4 +212,30 @@ fn a_check_adds_no_file_to_its_runs_folder_but_its_result_and_outputs() {
     assert_eq!(read("outputs/report").unwrap(), "kept\n");
     assert_eq!(read("progress").unwrap(), "1/2\n");
     assert_has(read("result.json").unwrap(), "done");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_writable_folder_is_an_exception_inside_the_checkout_and_does_not_open_it_from_above() {
+    let workspace = with_check("touch ~/../work/cache/entry ~/../work/planted; true", "");
+    fs::create_dir(workspace.path("cache")).unwrap();
+    let (inside, home) = (workspace.path("cache"), workspace.home());
+    let writable = [inside.as_path(), home.parent().unwrap()];
+    workspace.append(
+        "config/autopilot.toml",
+        &format!("[sandbox]\nwritable = {writable:?}\n"),
+    );
+    workspace.once();
+    assert_passed(&workspace);
+    assert!(workspace.path("cache/entry").exists());
+    assert!(!workspace.path("planted").exists());
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_setup_that_is_refused_a_write_points_to_the_sandbox() {
+    let setup = "[worktree]\nsetup = ['sh', '-c', 'touch $AUTOPILOT_CHECKOUT/planted']\n";
+    let workspace = with_check("true", setup);
+    workspace.once();
+    assert_has(workspace.run(&["status"]), "exited 1 in its sandbox");
 }

@@ -10,11 +10,13 @@ use crate::support::{assert_has, wait_until};
 fn a_suite_has_git_caches_terminals_signals_and_the_network() {
     let check = r#"set -ex
         git status --short; git describe --tags --dirty; git log -1; git diff --exit-code
+        scratch=$(mktemp -d); git clone -q . "$scratch/clone"; test -f "$scratch/clone/check.sh"
+        git worktree add -q -b trial "$scratch/trial"; git tag trial-1; rm -rf "$scratch"
+        echo >>tasks.md; git -c user.name=Test -c user.email=test@example.com stash -q; git stash pop
         echo new >generated; git add --all; git diff --cached --name-only | grep -x generated
         git -c user.name=Test -c user.email=test@example.com commit -qm Generated
         git config core.hooksPath .husky
         git -c protocol.file.allow=always submodule update --init; test -f library/check.sh
-        scratch=$(mktemp -d); git clone -q . "$scratch/clone"; rm -rf "$scratch"
         mkdir -p ~/.cache/tool ~/.config/tool; touch ~/.cache/tool/entry
         ln ~/.cache/tool/entry ~/.config/tool/entry
         rm "$(mktemp /dev/shm/suite.XXXXXX)"
@@ -37,6 +39,10 @@ socket.create_connection(server.getsockname())'
     workspace.once();
     assert_passed(&workspace);
     assert!(!workspace.read(".git/config").contains("husky"));
+    assert_eq!(
+        workspace.git(&["for-each-ref", "refs/*/trial*", "refs/stash"]),
+        ""
+    );
     workspace.git(&["fsck", "--no-dangling"]);
 }
 

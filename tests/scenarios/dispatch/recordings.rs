@@ -137,6 +137,7 @@ fn gemini_clis_streams_are_read() {
 #[test]
 fn opencodes_streams_are_read() {
     insta::assert_snapshot!(readings(Agent::Opencode), @r"
+    deadline-in-first-command: CutShort, has acted, no final event
     deadline-while-limited: Limit, has acted, no final event
     deadline-while-reconnecting: Outage, no final event
     deadline: CutShort, has acted, no final event

@@ -35,8 +35,17 @@ write_json_file() {
     (umask 077 && printf '{%s%s}\n' "$fields" "$1" >"$run_folder/agent-settings.json")
 }
 
-# Claude's sandbox guards some names with empty files, and leaves those behind if it is killed.
-# Git never makes a read-only file, so none of these is the project's.
-remove_placeholders() {
-    [ -z "$worktree" ] || find . -maxdepth 2 -path './.*' -type f -size 0 -perm 444 -exec rm -f {} +
-}
+# Claude's sandbox guards some names with empty, read-only files, in the folder that it starts in and
+# in those above. It leaves them behind if it is killed. Git never makes a read-only file, so in a
+# worktree none is the project's. In a checkout, only one that is newer than the run is taken for such.
+# shellcheck disable=SC2120 # It sets its own arguments.
+remove_placeholders() (
+    [ -n "$worktree" ] || set -- -newer "$run_folder/worktree.sh"
+    top=$(git rev-parse --show-toplevel 2>/dev/null) || top=$PWD
+    cd -P . || exit
+    while :; do
+        find . -maxdepth 2 -path './.*' -type f -size 0 -perm 444 "$@" -exec rm -f {} +
+        [ ! -d .claude/.cc-writes ] || rmdir .claude/.cc-writes .claude 2>/dev/null
+        case $PWD in "$top"/*) cd .. || exit ;; *) break ;; esac
+    done
+)

@@ -7,7 +7,7 @@
 #        turn_hooks_off, restore_git_settings, hand_over_worktree, take_back_worktree (handover.sh);
 #        read_commit_message, take_back_outputs (run_folder.sh); abort_run (run.sh).
 # Reads: run_folder, worktree, copy, branch, sandbox_problem.
-# Sets:  sandbox, protected, private_folder, and the first value of is_confining_agent.
+# Sets:  sandbox, private_folder, and the first value of is_confining_agent.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
 sandbox='' protected='' is_confining_agent=''
@@ -17,18 +17,36 @@ sandbox='' protected='' is_confining_agent=''
 # shellcheck disable=SC2016 # The inner shell expands these.
 sandboxed_shell='trap : TERM INT HUP; printf "began " >&4; (exec "$@" 4>&-); echo "$?" >&4'
 
-# Bubblewrap can protect only what exists, and git would read a config that a check had put in
-# either place. An empty ~/.gitconfig would hide the other from `git config --global`.
-cover_users_git_config() {
+# for_each_protected KIND COMMAND...: runs the command with each of the daemon's paths of that kind.
+for_each_protected() {
+    wanted_kind=$1
+    shift
+    while IFS= read -r line; do
+        case $line in "$wanted_kind ~/"*) "$@" "$HOME/${line#*/}" ;; "$wanted_kind /"*) "$@" "${line#* }" ;; esac
+    done <<PATHS
+$protected
+PATHS
+}
+
+make_folder() {
+    [ -d "$1" ] || mkdir "$1"
+}
+
+# Bubblewrap can protect only what exists. Git would read a config that a check had put in either
+# place, but an empty ~/.gitconfig would hide the other from `git config --global`.
+make_protected_paths() {
     [ "$sandbox" = bubblewrap ] || return 0
-    [ -d "$HOME/.config/git" ] || mkdir -p "$HOME/.config/git"
+    for folder in .config .config/git .config/systemd; do
+        make_folder "$HOME/$folder"
+    done
+    for_each_protected make make_folder
     [ -e "$HOME/.gitconfig" ] || [ -e "$HOME/.config/git/config" ] || true >>"$HOME/.gitconfig"
     return 0
 } 2>/dev/null
 
 # Fails if this node has no sandbox.
 prepare_sandbox() {
-    find_sandbox && cover_users_git_config
+    find_sandbox && make_protected_paths
 }
 
 # Call it before anything of an agent's has run, since that can write to the run's folder.
@@ -83,6 +101,12 @@ has_sandbox_failed() {
 
 sandbox_failure_message() {
     echo "its sandbox could not be set up: $(tail -n 1 "$1" 2>/dev/null); mend that, or set \`confine_checks = false\` under [sandbox]"
+}
+
+# Prints a hint if the output in the file $1 tells of a refusal that may be the sandbox's.
+hint_at_sandbox() {
+    [ -z "$sandbox" ] || ! grep -qiE 'read-only file system|operation not permitted' "$1" ||
+        echo " in its sandbox (see \`writable\` and \`confine_checks\` under [sandbox])"
 }
 
 # run_hook NAME ARGUMENT...: runs a hook of git's, if there is one, from the top of a worktree.

@@ -5,6 +5,7 @@
 # Calls: read_status (contents.sh); find_irreplaceable, note_rebuildable (ignored.sh); write_fact,
 #        abort_run (run.sh); checksum_files, copy_files (copies.sh); complete_checkout
 #        (submodules.sh); begin_setup_layer, end_setup_layer (setup_layer.sh); hand_over, take_back,
+#        hint_at_sandbox,
 #        exec_confined, has_sandbox_failed, sandbox_failure_message (confine.sh).
 # Reads: run_folder, step_kind, repository, prefix, checkout_top, worktree, git_folder, start_ref,
 #        is_new, copy, copies, has_copied, submodule_error.
@@ -76,7 +77,7 @@ run_setup() {
     else
         setup_status=$?
         ! has_sandbox_failed || abort_run checkout "$(sandbox_failure_message "$run_folder/setup-output")"
-        setup_failure="$(printf '%s' "$shown" | tr '\n' ' ') exited $setup_status"
+        setup_failure="$(printf '%s' "$shown" | tr '\n' ' ') exited $setup_status$(hint_at_sandbox "$run_folder/setup-output")"
         write_fact setup "$setup_failure"
     fi
 }

@@ -4,7 +4,7 @@
 #
 # Calls: allow, resolve_path, is_hidden (rules.sh).
 # Reads: bubblewrap_start, run_folder, private_folder, work_top, own_git_folder, shared_git_folder,
-#        hidden_folders.
+#        hidden_folders, worktree, step_kind.
 # Sets:  nothing for the other files.
 # shellcheck disable=SC2154 # These variables are shared with the other files.
 
@@ -70,20 +70,26 @@ add_private_git_folder() {
     private_git=$private_folder/git$private_count
     # An object is added to an empty store, which borrows from the real one.
     mkdir -p "$private_git/objects/info"
-    echo real >"$private_git/objects/info/alternates"
+    printf '%s\n' "$original/real-objects" >"$private_git/objects/info/alternates"
     add_mount --bind "$private_git" "$original"
     set --
     for entry in "$original"/*; do
-        if [ -f "$entry" ]; then
-            case $entry in *.lock) ;; *) set -- "$@" "$entry" ;; esac
-        elif [ "${entry##*/}" = objects ]; then
-            add_mount --ro-bind "$entry" "$entry/real"
-        elif [ "${entry##*/}" != logs ]; then
-            add_mount --ro-bind-try "$entry" "$entry"
-        fi
+        case ${entry##*/} in
+        *.lock | logs) ;;
+        objects) add_mount --ro-bind "$entry" "$original/real-objects" ;;
+        refs | reftable) if has_private_refs; then set -- "$@" "$entry"; else add_mount --ro-bind "$entry" "$entry"; fi ;;
+        worktrees) has_private_refs || add_mount --ro-bind-try "$entry" "$entry" ;;
+        *) if [ -f "$entry" ]; then set -- "$@" "$entry"; else add_mount --ro-bind-try "$entry" "$entry"; fi ;;
+        esac
     done
     # Another git may remove a file meanwhile.
-    cp -p "$@" "$private_git" 2>/dev/null
+    cp -Rp "$@" "$private_git" 2>/dev/null
+}
+
+# Whether a stash, a tag or a new worktree is thrown away too. Where the files that the command leaves
+# are kept, that could lose work, so there it fails instead.
+has_private_refs() {
+    [ -n "$worktree" ] && [ "$step_kind" != work ]
 }
 
 # `git submodule update` writes to each submodule's config, even when there is nothing to update.

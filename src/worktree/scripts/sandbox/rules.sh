@@ -10,8 +10,9 @@
 # These functions change the current folder, so they are called in a subshell.
 #
 # Calls: add_SANDBOX_rule, pin_in_SANDBOX, add_SANDBOX_run_folder, add_SANDBOX_git_folders
-#        (bubblewrap.sh, seatbelt.sh); add_first_agent_rules, add_agent_run_folder (agent/confined.sh).
-# Reads: sandbox, protected, run_folder, checkout_top, worktree, is_confining_agent.
+#        (bubblewrap.sh, seatbelt.sh); add_first_agent_rules, add_agent_run_folder (agent/confined.sh);
+#        for_each_protected (run/confine.sh).
+# Reads: sandbox, run_folder, checkout_top, worktree, is_confining_agent.
 # Sets:  work_top, own_git_folder, shared_git_folder, hidden_folders.
 # shellcheck disable=SC2034,SC2154 # These variables are shared with the other files.
 
@@ -69,11 +70,7 @@ deny() {
 
 # Adds a rule for each of the daemon's protected paths that is of this kind.
 deny_protected() {
-    while IFS= read -r line; do
-        case $line in "$1 ~/"*) deny "$1" "$HOME/${line#*/}" ;; "$1 /"*) deny "$1" "${line#* }" ;; esac
-    done <<PATHS
-$protected
-PATHS
+    for_each_protected "$1" deny "$1"
 }
 
 # Finds the folders of the repository that the command runs in. They are empty if there is none.
@@ -97,6 +94,7 @@ add_rules() {
     [ -z "$is_confining_agent" ] || add_first_agent_rules
     deny_protected read_only
     if [ -n "$worktree" ]; then deny read_only "$checkout_top"; fi
+    for_each_protected writable allow writable
     if [ -n "$shared_git_folder" ]; then
         deny read_only "$shared_git_folder"
         is_within "$hooks_folder" "$shared_git_folder" || deny read_only "$hooks_folder"
@@ -114,7 +112,8 @@ add_rules() {
     fi
     [ -n "$shared_git_folder" ] || return 0
     [ ! -f "$work_top/.git" ] || allow read_only "$work_top/.git"
-    "add_${sandbox}_git_folders"
+    # What a check writes there is thrown away, which could lose an agent's work.
+    if [ -n "$is_confining_agent" ]; then allow readable "$shared_git_folder"; else "add_${sandbox}_git_folders"; fi
     # Git LFS writes there even for `git status`.
     allow writable "$shared_git_folder/lfs"
 }
