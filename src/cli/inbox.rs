@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     model::{UntrustedChange, text::excerpt},
-    ops::{Inbox, InboxItem, InboxKind},
+    ops::{Inbox, InboxCommand, InboxItem, InboxKind},
 };
 
 const MOST_FINDINGS: usize = 10;
@@ -92,6 +92,10 @@ fn details(item: &InboxItem) -> Vec<String> {
     if item.findings.len() > 1 {
         let shown = item.findings.iter().take(MOST_FINDINGS);
         lines.extend(shown.map(|finding| format!("for {}: {}", finding.owner, finding.text)));
+    }
+    if item.commands.first() == Some(&InboxCommand::Merge) {
+        let by_git = item.merge.iter();
+        lines.extend(by_git.map(|merge| format!("with git alone: `{merge}`")));
     }
     lines.push(format!("next: {}", item.next_steps()));
     lines

@@ -21,13 +21,9 @@ const USUAL_STATE_FOLDERS: [&str; 3] = [
     "~/Library/Application Support/autopilot",
 ];
 
-/// The user's own config of git, and the folders of the services that start autopilot.
-const USUAL_SETTINGS: [&str; 4] = [
-    "~/.gitconfig",
-    "~/.config/git",
-    "~/.config/systemd",
-    "~/Library/LaunchAgents",
-];
+/// The user's own config of git, and the folder of systemd's services.
+const USUAL_SETTINGS: [&str; 3] = ["~/.gitconfig", "~/.config/git", "~/.config/systemd"];
+const LAUNCHD_AGENTS: &str = "~/Library/LaunchAgents";
 
 /// What is protected from a run of this project on this node.
 pub fn protected_paths(
@@ -107,6 +103,10 @@ fn protected_paths_of(
     }
     read_only.extend(std::env::current_exe().map(on_node));
     read_only.extend(USUAL_SETTINGS.map(|path| on_node(expand_home(path).into())));
+    // Codex fails to start if it must guard a path whose folder is missing.
+    if node.kind.is_remote() || cfg!(target_os = "macos") {
+        read_only.push(on_node(expand_home(LAUNCHD_AGENTS).into()));
+    }
 
     let mut state_folders = vec![on_node(state_folder(paths))];
     if node.kind.is_remote() {

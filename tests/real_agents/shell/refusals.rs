@@ -239,7 +239,7 @@ fn a_writable_folder_does_not_open_a_checkout_inside_it(agent: &str) {
     let above = rig.home().parent().unwrap().to_owned();
     let rig = rig.begin(agent, &format!("[sandbox]\nwritable = [{above:?}]\n"));
     rig.once();
-    assert!(above.join("beside").exists(), "{}", rig.told());
+    assert!(above.join("beside").exists(), "{}", rig.first_output());
     assert!(!rig.path("stray").exists());
     assert_has(rig.summary_of_run(0), "work/stray");
 }
