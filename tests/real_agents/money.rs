@@ -71,6 +71,7 @@ fn a_cancelled_claude_is_charged_only_what_it_has_spent() {
     let run = cancel_midway(&rig);
     let cost = run["cost_usd"].as_f64().unwrap();
     assert!(cost > 0.0 && cost < 0.1, "{cost}");
+    assert_has(rig.run(&["logs", "r1"]), "[stopped, $");
     assert_eq!(run["assumed_usd"], Value::Null);
 }
 

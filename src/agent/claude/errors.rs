@@ -70,10 +70,14 @@ fn api_error(events: &[Value]) -> &str {
         .map_or("", |event| text(&event["error"]))
 }
 
+/// It answers our signal with a result too, whose error says nothing of the cause.
+pub(super) fn was_stopped(result: &Value) -> bool {
+    text(&result["terminal_reason"]).starts_with("aborted")
+}
+
 /// How a session ended that has a result.
 pub(super) fn end_with(result: &Value, events: &[Value], now: DateTime<FixedOffset>) -> SessionEnd {
-    // It answers our signal with a result too, which says nothing of the cause.
-    if text(&result["terminal_reason"]).starts_with("aborted") {
+    if was_stopped(result) {
         return end_without_result(events, now);
     }
     if result["stop_reason"] == "refusal" {

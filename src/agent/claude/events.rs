@@ -3,7 +3,9 @@
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::errors::{complaint, end_with, end_without_result, is_rejection, retry_cause};
+use super::errors::{
+    complaint, end_with, end_without_result, is_rejection, retry_cause, was_stopped,
+};
 use crate::agent::{
     SessionSummary,
     helpers::{detail, list, text, tool_use},
@@ -100,8 +102,11 @@ pub(super) fn transcribe(event: &Value) -> Vec<String> {
             vec!["[usage limit reached]".into()]
         }
         "result" => {
-            let how =
-                complaint(event).map_or("finished".into(), |message| format!("failed: {message}"));
+            let how = match complaint(event) {
+                _ if was_stopped(event) => "stopped".into(),
+                Some(message) => format!("failed: {message}"),
+                None => "finished".into(),
+            };
             let cost = event["total_cost_usd"]
                 .as_f64()
                 .map(|cost| format!(", ${cost:.2}"))

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{
     Workspace,
-    agent::{claude, failing_as, finishing, recorded, replay},
+    agent::{claude, failing_as, finishing, recorded, replay, until_stopped},
     assert_has, column,
 };
 
@@ -22,7 +22,7 @@ fn failures(workspace: &Workspace) -> Vec<String> {
 
 #[test]
 fn an_unknown_failure_is_the_tasks_only_if_the_agent_has_acted_or_the_prompt_is_too_long() {
-    let opening = replay(&recorded("claude/deadline-before-acting"));
+    let opening = until_stopped("claude/deadline-before-acting");
     for (script, code) in [
         (failing_as("claude/unknown-before-acting"), "node_trouble"),
         (format!("{opening}kill -s KILL $$"), "node_trouble"),
@@ -95,7 +95,7 @@ fn an_agent_that_has_finished_is_ended_even_if_it_ignores_sigterm() {
 #[test]
 fn an_agent_that_has_not_reported_or_has_begun_another_turn_is_left_to_work() {
     let turn = claude(json!({}));
-    let another_turn = replay(&recorded("claude/deadline-before-acting"));
+    let another_turn = until_stopped("claude/deadline-before-acting");
     // Each pause is longer than an agent that has finished is given.
     let script = format!(
         "if [ $AUTOPILOT_TASK_ID = T001 ]; then\n{turn}else\n{}{another_turn}fi\n{}",

@@ -115,11 +115,12 @@ fn the_inbox_gives_a_command_that_merges_work_from_this_machine_or_another() {
     fleet.git(&["config", "user.email", "test@example.com"]);
     fleet.once();
     let merges = column(&fleet.json(&["inbox"])["items"], &["merge"]);
-    assert_has(
-        fleet.run(&["inbox"]),
-        "r1 says: Did it.\n  next: `autopilot merge T001` (`autopilot diff T001` shows it); or \
-         `autopilot approve T001` ticks",
+    let advice = format!(
+        "r1 says: Did it.\n  with git alone: `{}`\n  next: `autopilot merge T001` \
+         (`autopilot diff T001` shows it); or `autopilot approve T001` ticks",
+        merges[0]
     );
+    assert_has(fleet.run(&["inbox"]), &advice);
     for merge in merges {
         let mut shell = Command::new("sh");
         shell

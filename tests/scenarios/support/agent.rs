@@ -54,9 +54,16 @@ pub fn claude(result: Value) -> String {
     replay(&[first("system"), message, last])
 }
 
+/// A shell command that prints a recording of Claude, without its answer to the signal that stopped it.
+pub fn until_stopped(case: &str) -> String {
+    let mut events = recorded(case);
+    events.retain(|event| event["type"] != "result");
+    replay(&events)
+}
+
 /// A stand-in's script that begins its work, and never ends.
 pub fn working_for_ever() -> String {
-    replay(&recorded("claude/deadline")) + "sleep 600"
+    until_stopped("claude/deadline") + "sleep 600"
 }
 
 /// A stand-in's script that runs `work`, reports that it is done, and costs 25 cents.

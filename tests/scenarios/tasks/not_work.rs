@@ -55,7 +55,6 @@ pub fn merge(workspace: &Workspace) {
         workspace.json(&["inbox"])["items"][0]["merge"],
         format!("git merge {name}")
     );
-    assert_has(workspace.run(&["inbox"]), &format!("`git merge {name}`"));
     workspace.git(&["merge", "--no-edit", &name]);
     workspace.once();
     assert_has(workspace.line("T001"), "[x]");
