@@ -47,9 +47,7 @@ pub(super) fn of_claude(events: &[Value]) -> Vec<String> {
         .iter()
         .flat_map(|event| list(&event["message"]["content"]));
     let results = blocks.filter(|block| block["type"] == "tool_result");
-    without_repeats(
-        results.filter_map(|block| refusal(text(&block["content"]), block["is_error"] == true)),
-    )
+    in_outputs(results.map(|block| (text(&block["content"]), block["is_error"] == true)))
 }
 
 /// What Codex has refused. It has no event for a command that is refused at once, so the run
@@ -68,7 +66,7 @@ pub(super) fn of_codex(events: &[Value]) -> Vec<String> {
     without_repeats(found.into_iter())
 }
 
-/// What the node's sandbox has refused, from each command's output and whether it has failed.
+/// What a sandbox has refused, from each command's output and whether it has failed.
 pub(super) fn in_outputs<'a>(outputs: impl Iterator<Item = (&'a str, bool)>) -> Vec<String> {
     without_repeats(outputs.filter_map(|(output, has_failed)| refusal(output, has_failed)))
 }

@@ -21,9 +21,14 @@ pub(super) fn has_agents_work(config: &Config, job: Option<&Job>, start: &RunSta
         || (!start.prerequisites.commits.is_empty() && has_agents(config))
 }
 
+/// Whether a run on this node is confined, given whether its branch `has_agents_work`.
+pub(super) fn meets_agents_code(node: &config::Node, has_agents_work: bool) -> bool {
+    node.agent.is_some() || (has_agents_work && node.uses_worktrees())
+}
+
 /// Whether any run on this node may be confined.
 pub fn may_meet_agents_code(config: &Config, node: &config::Node) -> bool {
-    node.agent.is_some() || (node.uses_worktrees() && has_agents(config))
+    meets_agents_code(node, has_agents(config))
 }
 
 /// With `merge = "auto"` no person reads the work before it is on the main branch, so its check

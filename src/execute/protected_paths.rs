@@ -25,15 +25,16 @@ const USUAL_STATE_FOLDERS: [&str; 3] = [
 const USUAL_SETTINGS: [&str; 3] = ["~/.gitconfig", "~/.config/git", "~/.config/systemd"];
 const LAUNCHD_AGENTS: &str = "~/Library/LaunchAgents";
 
-/// What is protected from a run of this project on this node.
-pub fn protected_paths(
-    session: &Session,
-    node: &config::Node,
-    project: Option<&Project>,
-) -> ProtectedPaths {
-    let (config, paths) = (session.config(), session.paths());
+/// Where a workspace's tasks and records are.
+struct TaskFiles {
+    existing: Vec<PathBuf>,
+    /// The folders for decisions, which need not exist yet.
+    folders: Vec<PathBuf>,
+}
+
+fn task_files(session: &Session) -> TaskFiles {
     let layout = session.layout();
-    let in_workspace = |entry: &String| paths.root.join(entry);
+    let in_workspace = |entry: &String| session.paths().root.join(entry);
     let lists = session.observer().lists().iter();
     let lists = lists.map(|list| list.path.clone());
     let records = layout.archives.iter().chain(&layout.decisions);
@@ -42,27 +43,19 @@ pub fn protected_paths(
     let files = lists.chain(records.map(in_workspace).filter(|path| path.exists()));
     let is_a_folders_name = |entry: &&String| !entry.contains(['.', '*', '?', '[']);
     let folders = layout.decisions.iter().filter(is_a_folders_name);
-    let task_files = TaskFiles {
+    TaskFiles {
         existing: files.collect(),
         folders: folders.map(in_workspace).collect(),
-    };
-    protected_paths_of(config, paths, task_files, node, project)
+    }
 }
 
-/// Where a workspace's tasks and records are.
-struct TaskFiles {
-    existing: Vec<PathBuf>,
-    /// The folders for decisions, which need not exist yet.
-    folders: Vec<PathBuf>,
-}
-
-fn protected_paths_of(
-    config: &Config,
-    paths: &Paths,
-    task_files: TaskFiles,
+/// What is protected from a run of this project on this node.
+pub fn protected_paths(
+    session: &Session,
     node: &config::Node,
     project: Option<&Project>,
 ) -> ProtectedPaths {
+    let (config, paths) = (session.config(), session.paths());
     let directory = node.directory(project, &paths.root);
     let on_node = |path: PathBuf| path_on(node, &path);
     let here = |folder: &str| paths.root.join(expand_home(folder));
@@ -82,7 +75,7 @@ fn protected_paths_of(
     };
     checkouts.push(own_checkout.clone());
     checkouts.retain(|checkout| {
-        let holds_the_run = !is_in_worktree && Path::new(&own_checkout).starts_with(checkout);
+        let holds_the_run = !is_in_worktree && is_within(&own_checkout, checkout);
         !holds_the_run && !is_too_wide(Path::new(&expand_home(checkout)))
     });
 
@@ -94,6 +87,7 @@ fn protected_paths_of(
             .filter(|path| !is_covered(path))
             .collect()
     };
+    let task_files = task_files(session);
     let folders_to_make = outside_checkouts(task_files.folders);
     let mut read_only = outside_checkouts(task_files.existing);
     read_only.extend_from_slice(&folders_to_make);

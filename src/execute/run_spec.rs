@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    confinement::{confinement, has_agents_work},
+    confinement::{confinement, has_agents_work, meets_agents_code},
     repository_paths::repository_paths,
     transfers::transfer_to,
 };
@@ -188,19 +188,18 @@ pub fn build_run_spec(
     let needs_wrapper =
         !is_of_a_job || node.uses_worktrees() || !preflight.is_empty() || node.agent.is_some();
     if needs_wrapper && !command.is_empty() {
-        let meets_agents_code =
-            node.agent.is_some() || (place.has_agents_work && node.uses_worktrees());
         let mut input = WrapperInput {
             step_kind: place.step_kind,
             commit_to_check: place.commit_to_check,
             preflight,
             setup: session.config().setup_of(place.project).unwrap_or_default(),
-            hidden_from_setup: keys_hidden_from_setup(node),
+            // A setup command runs the install scripts of other people's packages.
+            hidden_from_setup: keys_not_passed(node, Agent::ALL),
             copy_patterns: session.config().copy_of(place.project),
             agent,
             agent_keys: &agent_keys,
             key_files,
-            confinement: meets_agents_code
+            confinement: meets_agents_code(node, place.has_agents_work)
                 .then(|| confinement(session, node, place.project, is_step)),
             is_remote: node.kind.is_remote(),
             branch: (is_of_a_job && node.uses_worktrees()).then_some(place.branch.as_str()),
@@ -249,11 +248,10 @@ fn keys_only_for(agent: Option<Agent>, passed: &[String]) -> Vec<String> {
         .collect()
 }
 
-/// Every agent's keys, except those that the node passes to all its runs. A setup command runs the
-/// install scripts of other people's packages.
-fn keys_hidden_from_setup(node: &config::Node) -> Vec<&'static str> {
+/// The keys of these agents, except those that the node passes to all its runs.
+pub(super) fn keys_not_passed(node: &config::Node, agents: &[Agent]) -> Vec<&'static str> {
     let passed = node.passed_variables();
-    let keys = Agent::ALL.iter().flat_map(|agent| agent.key_variables());
+    let keys = agents.iter().flat_map(|agent| agent.key_variables());
     keys.copied()
         .filter(|key| !passed.iter().any(|name| name == key))
         .collect()

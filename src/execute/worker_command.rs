@@ -1,6 +1,9 @@
 //! Builds the command of a node's worker, with what an agent may do in the run.
 
-use super::{protected_paths::protected_paths, run_spec::Workplace};
+use super::{
+    protected_paths::protected_paths,
+    run_spec::{Workplace, keys_not_passed},
+};
 use crate::{
     agent::Permissions,
     config,
@@ -21,14 +24,10 @@ pub fn worker_command(
     let Some(agent) = node.agent else {
         return words;
     };
-    let passed = node.passed_variables();
-    let keys = agent.key_variables().iter().copied();
     let mut permissions = Permissions {
         may_edit: place.step_kind == StepKind::Work,
         protected: protected_paths(session, node, place.project),
-        hidden_variables: keys
-            .filter(|key| !passed.iter().any(|name| name == key))
-            .collect(),
+        hidden_variables: keys_not_passed(node, &[agent]),
         allowance,
         ..Permissions::default()
     };

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     for_agents,
     scenarios::{assert_has, column, entries, wait_until},
-    support::{Reply, Rig, Step, VERIFY, done, read, report, write},
+    support::{REVIEWED, Reply, Rig, Step, VERIFY, done, read, report, write},
 };
 
 const GREETING: &str = "{cwd}/greeting.txt";
@@ -76,28 +76,6 @@ fn a_conflict_is_sent_back_and_resolved_with_no_git_command(agent: &str) {
     rig.run(&["merge", "T-1"]);
     assert_eq!(rig.read("greeting.txt"), "good morning world\n");
 }
-
-const REVIEWED: &str = "
-[retry]
-backoff = '0s'
-[[flow]]
-name = 'reviewed'
-default = true
-steps = ['make', 'review']
-[[subflow]]
-name = 'make'
-keywords = []
-inputs = ['task']
-outputs = []
-pass = 'The greeting is right'
-[[subflow]]
-name = 'review'
-keywords = []
-inputs = ['make']
-outputs = []
-pass = 'The wording is polite'
-returns_to = 'make'
-";
 
 for_agents!(a_reviewer_sends_work_back_and_cannot_change_it: claude, codex, gemini, opencode);
 fn a_reviewer_sends_work_back_and_cannot_change_it(agent: &str) {

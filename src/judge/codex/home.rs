@@ -7,6 +7,7 @@ use std::{
 };
 
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use crate::agent;
 
@@ -65,13 +66,9 @@ impl PrivateHome {
     }
 }
 
-/// The text of a file, or of all the files in a folder at any depth.
-fn text_under(path: &Path) -> String {
-    match fs::read_dir(path) {
-        Ok(entries) => entries
-            .flatten()
-            .map(|entry| text_under(&entry.path()) + "\n")
-            .collect(),
-        Err(_) => fs::read_to_string(path).unwrap_or_default(),
-    }
+/// The text of all the files in a folder, at any depth.
+fn text_under(folder: &Path) -> String {
+    let entries = WalkDir::new(folder).into_iter().flatten();
+    let texts = entries.filter_map(|entry| fs::read_to_string(entry.path()).ok());
+    texts.map(|text| text + "\n").collect()
 }

@@ -8,30 +8,8 @@ use super::{COMPUTE, COMPUTED, SECRET};
 use crate::{
     for_agents,
     scenarios::{NO_JUDGE, assert_has, serve},
-    support::{Reply, Rig, Step, done, shell, write},
+    support::{REVIEWED, Reply, Rig, Step, done, shell, write},
 };
-
-const REVIEWED_FLOW: &str = "
-[[flow]]
-name = 'reviewed'
-steps = ['implement', 'review']
-default = true
-
-[[subflow]]
-name = 'implement'
-keywords = []
-inputs = ['task']
-outputs = []
-pass = 'It is done.'
-
-[[subflow]]
-name = 'review'
-keywords = []
-inputs = ['task', 'implement']
-outputs = []
-pass = 'It is right.'
-returns_to = 'implement'
-";
 
 /// A step that asks for a command to be run outside the sandbox.
 fn escalated(agent: &str, command: &str) -> Step {
@@ -145,7 +123,7 @@ fn a_reviewer_is_shown_the_diff_and_cannot_change_the_work(agent: &str) {
         let is_review = call.text.contains("is meant for the branch `main`");
         call.play(if is_review { &review } else { &work })
     });
-    let rig = rig.begin(agent, REVIEWED_FLOW);
+    let rig = rig.begin(agent, REVIEWED);
     rig.once();
     let results = rig.model.last_results();
     assert_has(&results[0], "+hello world");

@@ -10,7 +10,7 @@ mod streams;
 pub use self::{
     call::{Api, Call},
     reply::{Reply, Step, Usage, done, read, report, shell, write},
-    rig::{Rig, TASK, VERIFY},
+    rig::{REVIEWED, Rig, TASK, VERIFY},
 };
 
 /// Declares one ignored test for each of the named agents. Each calls the function with its name.

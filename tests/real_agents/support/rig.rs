@@ -16,6 +16,29 @@ pub const TASK: &str = "- [ ] T-1 Make the greeting say hello world\n";
 /// Config for a check that passes once `greeting.txt` has the word `world`.
 pub const VERIFY: &str = "[verify]\ncommand = ['./check.sh']\n";
 
+/// Config for a flow in which the work is reviewed, and may be sent back at once.
+pub const REVIEWED: &str = "
+[retry]
+backoff = '0s'
+[[flow]]
+name = 'reviewed'
+default = true
+steps = ['make', 'review']
+[[subflow]]
+name = 'make'
+keywords = []
+inputs = ['task']
+outputs = []
+pass = 'The greeting is right'
+[[subflow]]
+name = 'review'
+keywords = []
+inputs = ['make']
+outputs = []
+pass = 'The wording is polite'
+returns_to = 'make'
+";
+
 pub struct Rig {
     pub workspace: Workspace,
     pub model: Model,

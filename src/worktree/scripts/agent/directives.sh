@@ -132,10 +132,12 @@ finish_agent() {
     if [ -f "$run_folder/agent-refused" ] && [ ! -h "$run_folder/agent-refused" ]; then
         IFS= read -r agent_refusal <"$run_folder/agent-refused"
     fi
+    has_json_file=''
     for word; do
         case $word in
         '{node search_codex_log}'*) search_codex_log "${word#*"$closing"}" ;;
-        '{node json_file '*) rm -f "$run_folder/agent-settings.json" && remove_placeholders ;;
+        '{node json_file '*) has_json_file=yes ;;
         esac
     done
+    [ -z "$has_json_file" ] || { rm -f "$run_folder/agent-settings.json" && remove_placeholders; }
 }
