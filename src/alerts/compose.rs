@@ -116,7 +116,7 @@ fn paragraph(notice: &Notice, content: Content) -> String {
 }
 
 /// Escapes as much of the text as fits in `room`. Neither a character nor its escape is ever split.
-fn fit(provider: &Provider, text: &str, room: usize) -> String {
+pub(super) fn fit(provider: &Provider, text: &str, room: usize) -> String {
     let whole = provider.escape(text);
     if provider.length(&whole) <= room {
         return whole;

@@ -45,7 +45,7 @@ impl AlertInputs<'_> {
         alerts.extend(self.red_main_branches());
         alerts.extend(self.lost_nodes());
         alerts.extend(self.starvation());
-        alerts.extend(self.plan.rows.iter().filter_map(|row| self.need(row)));
+        alerts.extend(self.needs());
         let entries = self.snapshot.board.entries();
         alerts.extend(entries.iter().filter_map(|entry| self.close(entry)));
         alerts
@@ -61,6 +61,7 @@ impl AlertInputs<'_> {
             task: None,
             subject: name.into(),
             lines: vec![cause],
+            buttons: None,
         };
         Alert {
             notice,
@@ -87,13 +88,10 @@ impl AlertInputs<'_> {
             let cause = change.diagnostic().to_string();
             blocked_by("a change that is not trusted", cause, FILE_GRACE);
         }
-        if let Some(backoff) = &snapshot.judge_backoffs.all
-            && plan.rows.iter().any(|row| row.assessment.awaits_judge)
-        {
-            blocked_by("the judges", backoff.cause.clone(), OUTAGE_GRACE);
+        if let Some(cause) = plan.judge_outage(snapshot) {
+            blocked_by("the judges", cause.into(), OUTAGE_GRACE);
         }
-        if policy.gate.panel.is_none() && !policy.dispatch_without_judge && !plan.rows.is_empty() {
-            let cause = "no judge is configured, so every task is held";
+        if let Some(cause) = plan.lack_of_a_judge(policy) {
             blocked_by("the config", cause.into(), FILE_GRACE);
         }
         let mut cooldowns = snapshot.health.cooldowns.iter();

@@ -37,6 +37,8 @@ pub struct Summary {
     pub open: usize,
     pub running: usize,
     pub held: usize,
+    /// Those of the held tasks that wait only to be merged or accepted.
+    pub finished: usize,
     pub needs_you: Group,
     pub paused: bool,
 }
@@ -110,6 +112,7 @@ impl Summary {
                 .iter()
                 .filter(|row| row.action == Action::Hold)
                 .count(),
+            finished: plan.rows.iter().filter(|row| row.is_finished()).count(),
             paused: snapshot.paused.is_some(),
             ..Summary::default()
         };
@@ -119,6 +122,7 @@ impl Summary {
                 .needs_you
                 .add_with(Some(&snapshot.board[row.task]), Some(&row.reason));
         }
+        summary.needs_you.count += snapshot.proposals.len();
         Ok(summary)
     }
 
@@ -168,9 +172,10 @@ impl Summary {
         let Self {
             open,
             running,
-            held,
+            finished,
             ..
         } = self;
+        let held = self.held - finished;
         let cost = if self.cost_usd > 0.0 {
             format!(", costing ${:.2}", self.cost_usd)
         } else {
@@ -182,7 +187,7 @@ impl Summary {
             ""
         };
         format!(
-            "{}{cost}. Of {open} open now, {running} running and {held} held.{paused}",
+            "{}{cost}. Of {open} open now, {finished} finished, {running} running and {held} held.{paused}",
             counted(self.runs as usize, "run")
         )
     }
@@ -213,6 +218,7 @@ impl Summary {
                 clock::local(self.since).format("%Y-%m-%d %H:%M")
             ),
             lines,
+            buttons: None,
         }
     }
 }

@@ -38,6 +38,15 @@ pub fn approval_id(snapshot: &Snapshot, policy: &Policy, row: &Row) -> Option<Di
     Some(Digest::of(parts))
 }
 
+/// Identifies whatever a row needs a person for, exactly as a notice shows it.
+pub fn waiting_id(snapshot: &Snapshot, policy: &Policy, row: &Row) -> Digest {
+    approval_id(snapshot, policy, row).unwrap_or_else(|| {
+        let entry = &snapshot.board[row.task];
+        let revision = entry.revision_in_context().to_string();
+        Digest::of([&task_generation(snapshot, entry), &revision, &*row.reason])
+    })
+}
+
 /// A text that changes when the task has been run or reopened, so that what then happens to it is a
 /// new alert.
 pub(super) fn task_generation(snapshot: &Snapshot, entry: &Entry) -> String {

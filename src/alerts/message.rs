@@ -1,9 +1,13 @@
 //! The message that is sent to a service, and the cleaning that each notice gets beforehand.
 
-use crate::model::{Notice, secrets::redact, text::excerpt};
+use crate::model::{
+    Notice, Topic,
+    secrets::redact,
+    text::{excerpt, excerpt_of_lines, is_direction_mark},
+};
 
 const ID_CHARACTERS: usize = 40;
-const SUBJECT_CHARACTERS: usize = 160;
+pub(super) const SUBJECT_CHARACTERS: usize = 160;
 const LINE_CHARACTERS: usize = 400;
 
 #[derive(Debug)]
@@ -21,17 +25,20 @@ pub(super) struct Message {
 /// Makes a notice fit to be kept and sent: no secrets, no control characters, and of bounded
 /// length.
 pub fn tidy(notice: Notice) -> Notice {
-    // Direction marks could make words read as other words.
-    let is_direction_mark = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     // Secrets are removed first, because one that has been cut short would not be recognised.
-    let clean = |text: &str, most| excerpt(&redact(&text.replace(is_direction_mark, "")), most);
+    let inert = |text: &str| redact(&text.replace(is_direction_mark, "")).into_owned();
+    let clean = |text: &str, most| excerpt(&inert(text), most);
     Notice {
         task: notice.task.map(|id| clean(&id, ID_CHARACTERS)),
         subject: clean(&notice.subject, SUBJECT_CHARACTERS),
         lines: notice
             .lines
             .iter()
-            .map(|line| clean(line, LINE_CHARACTERS))
+            .map(|line| match notice.topic {
+                // Elsewhere, a line break could make a task's text pass for a notice of its own.
+                Topic::Question => excerpt_of_lines(&inert(line), LINE_CHARACTERS),
+                _ => clean(line, LINE_CHARACTERS),
+            })
             .filter(|line| !line.is_empty())
             .collect(),
         ..notice

@@ -2,10 +2,11 @@
 //!
 //! On each pass, `conditions` finds the open alerts and `dedupe` picks those that go into the
 //! outbox. For each channel, a `sender` has `compose` merge them into a message, and posts it
-//! through the `channel`. Nothing here acts on a task: `buttons` only passes a press on.
+//! through the `channel`. Nothing here acts on a task: `bot` only passes a request on.
 
-mod buttons;
+mod bot;
 mod channel;
+mod chat;
 mod compose;
 mod conditions;
 mod dedupe;
@@ -23,12 +24,13 @@ mod task_alerts;
 #[cfg(test)]
 mod tests;
 
-pub use buttons::Buttons;
+pub use bot::Bot;
 pub use channel::Channel;
+pub use chat::{ChatReply, ChatRequest};
 pub use conditions::{Alert, AlertInputs};
 pub use dedupe::{AlertChanges, DedupeContext, reconcile};
 pub use digest::{Group, Listed, Summary};
-pub use ids::approval_id;
+pub use ids::{approval_id, waiting_id};
 pub use keyboard::Press;
 pub use message::tidy;
 pub use send_error::SendError;

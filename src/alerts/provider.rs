@@ -85,17 +85,8 @@ impl Provider {
         let text = format!("{}\n\n{}", message.title, message.body);
         match self.config.kind {
             NotifyKind::Telegram => {
-                let mut request = json!({
-                    "chat_id": self.config.chat,
-                    "text": text,
-                    "link_preview_options": {"is_disabled": true},
-                });
-                if self.config.user.is_some()
-                    && let Some(keyboard) = keyboard(&message.shown)
-                {
-                    request["reply_markup"] = keyboard;
-                }
-                request
+                let buttons = self.config.user.and_then(|_| keyboard(&message.shown));
+                self.telegram_message(&text, buttons)
             }
             NotifyKind::Ntfy => {
                 let is_urgent = message
@@ -123,6 +114,19 @@ impl Provider {
             }
             NotifyKind::Webhook => json!({"text": text, "notices": message.shown}),
         }
+    }
+
+    /// `text` must be escaped already.
+    pub fn telegram_message(&self, text: &str, markup: Option<Value>) -> Value {
+        let mut request = json!({
+            "chat_id": self.config.chat,
+            "text": text,
+            "link_preview_options": {"is_disabled": true},
+        });
+        if let Some(markup) = markup {
+            request["reply_markup"] = markup;
+        }
+        request
     }
 
     /// Whether the body of a successful reply is this service's receipt. The status is not enough,

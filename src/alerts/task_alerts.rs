@@ -6,30 +6,77 @@ use chrono::TimeDelta;
 use super::{
     Alert, AlertInputs,
     conditions::FILE_GRACE,
-    ids::{approval_id, stable_timestamp, task_generation},
+    ids::{approval_id, stable_timestamp, task_generation, waiting_id},
+    message::SUBJECT_CHARACTERS,
 };
 use crate::{
     flow::StepPrompt,
     model::{
-        DecidedBy, Digest, Entry, Finding, JobOutcomeKind, Notice, Output, Run, Status, Topic,
-        text::has_private_tag,
+        DecidedBy, Digest, Entry, Finding, JobOutcomeKind, Notice, NoticeButtons, Output, Proposal,
+        ProposalId, Run, Status, Topic, text::has_private_tag,
     },
-    plan::{Need, PendingApproval, Row, advice_after_cancelled},
+    plan::{Need, PendingApproval, Row, advice_after_cancelled, choices_for_proposal},
 };
 
 /// A task that was closed longer ago than this is not reported.
 const OLDEST_REPORTED_CLOSE: TimeDelta = TimeDelta::days(7);
 
 impl AlertInputs<'_> {
-    /// The alert for an open task that needs a person.
-    pub(super) fn need(&self, row: &Row) -> Option<Alert> {
+    /// The alerts for the tasks and proposals that wait for a person.
+    pub fn needs(&self) -> impl Iterator<Item = Alert> {
+        let tasks = self.plan.rows.iter().filter_map(|row| self.need(row));
+        let proposals = self.snapshot.proposals.iter();
+        tasks.chain(proposals.filter_map(|(id, proposal)| self.proposal(*id, proposal)))
+    }
+
+    fn need(&self, row: &Row) -> Option<Alert> {
         let entry = &self.snapshot.board[row.task];
         if entry.task.attributes.private {
             return None;
         }
+        let need = row.need(self.snapshot)?;
+        let mut alert = self.describe_need(row, need)?;
+        let item = waiting_id(self.snapshot, self.policy, row);
+        let choices = need.choices(entry.key, &self.plan.finished);
+        alert.notice.buttons = Some(NoticeButtons::new(item, choices));
+        Some(alert)
+    }
+
+    fn proposal(&self, id: ProposalId, proposal: &Proposal) -> Option<Alert> {
+        let task = proposal
+            .task()
+            .and_then(|task| self.snapshot.board.get(task));
+        if task.is_some_and(|it| it.task.attributes.private) || has_private_tag(&proposal.text) {
+            return None;
+        }
+        let next = format!("`autopilot approve {id}` accepts it.");
+        let choices = choices_for_proposal(proposal.kind);
+        let notice = Notice {
+            id: proposal.digest(),
+            at: self.now.to_utc(),
+            topic: Topic::Approval,
+            task: Some(id.to_string()),
+            subject: proposal.text.clone(),
+            // A subject is cut shorter than a line, and no one should accept what they have not read.
+            lines: [
+                proposal.text.chars().skip(SUBJECT_CHARACTERS - 1).collect(),
+                proposal.description(),
+                next,
+            ]
+            .into(),
+            buttons: Some(NoticeButtons::new(proposal.digest(), choices)),
+        };
+        Some(Alert {
+            notice,
+            min_duration: TimeDelta::zero(),
+        })
+    }
+
+    fn describe_need(&self, row: &Row, need: Need) -> Option<Alert> {
+        let entry = &self.snapshot.board[row.task];
         let task = &entry.task.id;
         let see_why = || format!("`autopilot why {task}` has the rest.");
-        match row.need(self.snapshot)? {
+        match need {
             Need::Approval(_) => self.approval(row),
             Need::Doubt => Some(self.doubt(row, "lets it go on")),
             Need::DoubtAfterJob => Some(self.doubt(row, "leaves it waiting")),
@@ -96,10 +143,13 @@ impl AlertInputs<'_> {
             ]);
         }
         if self.plan.finished.can_be_merged(entry.key) {
-            let task = &entry.task.id;
-            lines.push(format!(
-                "`autopilot merge {task}` merges it. Approving only ticks it."
-            ));
+            let job = self.snapshot.task_state(entry.key).last_job();
+            lines.extend(job.map(|job| job.outcome.cause.clone()));
+            let built_on = self.snapshot.unmerged(entry).into_iter();
+            let built_on = built_on.flat_map(|work| work.base.tasks());
+            let unmerged = built_on.filter(|&task| self.plan.finished.can_be_merged(task));
+            let entries = unmerged.filter_map(|task| self.snapshot.board.get(task));
+            lines.extend(entries.map(|it| format!("Merging it merges {} too.", it.task.id)));
         }
         let inputs = row
             .step_to_approve(self.snapshot, self.policy)
@@ -187,6 +237,7 @@ impl AlertInputs<'_> {
             task,
             subject,
             lines,
+            buttons: None,
         };
         Alert {
             notice,

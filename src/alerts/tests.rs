@@ -42,6 +42,7 @@ fn notice(topic: Topic, text: &str) -> Notice {
     let id = Digest::of([text]);
     let lines = vec![text.to_owned(); 4];
     Notice {
+        buttons: None,
         id,
         at: minute(0),
         topic,
@@ -148,7 +149,7 @@ fn a_flood_is_one_message_that_leads_with_what_needs_a_person() {
     let closes = (0..500).map(|number| notice(Topic::Closed, &format!("old {number}")));
     let waiting = numbered(closes.chain([notice(Topic::Approval, "wipe")]));
     let message = compose(&provider(TABLES[0]), "shop", &waiting, Content::Full);
-    assert!(message.body.starts_with("Needs approval: T1 wipe"));
+    assert!(message.body.starts_with("Waiting for you: T1 wipe"));
     assert!(message.body.contains("Closed as stale: 491 more"));
     assert_eq!(message.covers.len(), 501);
     assert_eq!(

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
+use super::{host::Host, input::Input};
+
 /// Watches a Markdown task list, closes the dead tasks and dispatches the living ones.
 #[derive(Debug, Parser)]
 #[command(name = "autopilot", version)]
@@ -14,6 +16,12 @@ pub struct Args {
     /// The config, from the workspace [default: config/autopilot.toml]
     #[arg(long, value_name = "FILE", global = true)]
     pub config: Option<PathBuf>,
+    /// Run the command on the daemon's machine, over ssh
+    #[arg(long, value_name = "HOST[:DIR]", global = true)]
+    pub host: Option<Host>,
+    /// Run the command here, even if this clone is connected to a host or knows of a dispatcher
+    #[arg(long, global = true, conflicts_with = "host")]
+    pub local: bool,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -92,99 +100,41 @@ pub enum Command {
         #[arg(required = true, value_name = "ID-OR-TEXT")]
         words: Vec<String>,
     },
-    /// Append a task, and print its id
-    Add {
-        #[arg(required = true, value_name = "TEXT")]
-        words: Vec<String>,
-    },
     /// Record a decision, and show what it kills
     Decide {
-        #[arg(required = true, value_name = "TEXT")]
+        #[arg(required_unless_present = "from", value_name = "TEXT")]
         words: Vec<String>,
+        /// Propose the decisions that you made in a chat, a transcript or notes; - is standard input
+        #[arg(long, value_name = "FILE", conflicts_with = "words")]
+        from: Option<Input>,
     },
-    /// Overrule the gate on a task, undoing a close, until new evidence comes
-    Keep {
-        #[arg(required_unless_present = "batch", value_name = "ID")]
-        ids: Vec<String>,
-        /// Undo the gate's latest batch of closes
-        #[arg(long, conflicts_with = "ids")]
-        batch: bool,
-        /// Refuse unless this is still the task's token in `inbox --json`
-        #[arg(long, conflicts_with = "batch")]
-        token: Option<String>,
-    },
-    /// Close a task
-    Close {
-        id: String,
-        /// What its note should say
-        #[arg(long)]
-        reason: Option<String>,
-        #[command(flatten)]
-        seen: Seen,
-    },
-    /// Start a task now, through the gate, with a fresh attempt budget
+    /// Start a task ahead of the others, from its first step
     #[command(visible_alias = "retry")]
     Dispatch {
-        id: String,
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
         #[command(flatten)]
         seen: Seen,
     },
+    #[command(flatten)]
+    Task(TaskCommand),
+    /// Go through what waits for you, with one key for each
+    Review,
     /// List what waits for you: branches to merge, approvals, questions, failures and doubts
     Inbox,
     /// Merge finished work, and all that it builds on, into the main branch
     Merge(super::merge::MergeArgs),
     /// Show what `merge` would bring into the main branch
-    Diff(super::merge::DiffArgs),
-    /// Answer a worker's question, and let its job go on
-    Answer {
-        id: String,
-        #[arg(required = true, value_name = "TEXT")]
-        words: Vec<String>,
-        #[command(flatten)]
-        seen: Seen,
-    },
-    /// Take the next action for a failure, repeating no finished step
-    Recover {
-        id: String,
-        #[command(flatten)]
-        seen: Seen,
-    },
+    Diff(super::diff::DiffArgs),
     /// Check or show the flows in the config
     Flows {
         #[command(subcommand)]
         action: Option<FlowsAction>,
     },
-    /// Let a task or a step start, tick unmerged work, or make held closes
-    Approve {
-        #[arg(required_unless_present = "batch", value_name = "ID")]
-        ids: Vec<String>,
-        /// Make all the closes that were held
-        #[arg(long, conflicts_with = "ids")]
-        batch: bool,
-        /// Refuse unless this is still the task's token in `inbox --json`, or with --batch its batch_token
-        #[arg(long)]
-        token: Option<String>,
-    },
-    /// Refuse what a task is waiting for approval of
-    Reject {
-        id: String,
-        #[arg(long)]
-        reason: Option<String>,
-        #[command(flatten)]
-        seen: Seen,
-    },
     /// Accept a change that came by git or from a job, such as a config that runs other commands
     Trust {
         /// As `inbox` shows it with the change
         token: String,
-    },
-    /// Stop a running task
-    Cancel {
-        /// A task's or a run's id
-        id: String,
-        /// Give up a run whose node can't be reached, without proof that it has ended
-        #[arg(long)]
-        abandon: bool,
     },
     /// Show the nodes, and how many can be reached
     Nodes,
@@ -203,6 +153,15 @@ pub enum Command {
         /// Replace the token, which signs every browser and script out
         #[arg(long)]
         new_token: bool,
+    },
+    /// Run this folder's commands on the daemon's machine from now on, over ssh
+    Connect {
+        /// Without it, say where they run now
+        #[arg(value_name = "HOST[:DIR]")]
+        to: Option<Host>,
+        /// Run them here again
+        #[arg(long, conflicts_with = "to")]
+        off: bool,
     },
     /// Write a config and an empty task list, where there are none
     Init,
@@ -252,9 +211,105 @@ pub enum Command {
     },
 }
 
+// The commands that add a task, or change those that the user names.
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub enum TaskCommand {
+    /// Append a task, and print its id
+    Add {
+        #[arg(required = true, value_name = "TEXT")]
+        words: Vec<String>,
+    },
+    /// Answer a worker's question, and let its job go on
+    Answer {
+        id: String,
+        #[arg(required = true, value_name = "TEXT")]
+        words: Vec<String>,
+        #[command(flatten)]
+        seen: Seen,
+    },
+    /// Try a failed or stopped job again, from where it stopped
+    Recover {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        #[command(flatten)]
+        seen: Seen,
+    },
+    /// Say yes to a start, a step, a close or a proposal. It merges nothing
+    Approve {
+        #[arg(required_unless_present = "batch", value_name = "ID")]
+        ids: Vec<String>,
+        /// Make all the closes that were held
+        #[arg(long, conflicts_with = "ids")]
+        batch: bool,
+        /// Refuse unless this is still the task's token in `inbox --json`, or with --batch its batch_token
+        #[arg(long)]
+        token: Option<String>,
+    },
+    /// Say no to those, or send finished work back with --reason
+    Reject {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// Why, or for finished work what to change
+        #[arg(long)]
+        reason: Option<String>,
+        #[command(flatten)]
+        seen: Seen,
+    },
+    /// Drop a task, with any work that it has left unmerged
+    Close {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// What its note should say
+        #[arg(long)]
+        reason: Option<String>,
+        #[command(flatten)]
+        seen: Seen,
+    },
+    /// Overrule the gate on a task, undoing a close, until new evidence comes
+    Keep {
+        #[arg(required_unless_present = "batch", value_name = "ID")]
+        ids: Vec<String>,
+        /// Undo the gate's latest batch of closes
+        #[arg(long, conflicts_with = "ids")]
+        batch: bool,
+        /// Refuse unless this is still the task's token in `inbox --json`
+        #[arg(long, conflicts_with = "batch")]
+        token: Option<String>,
+    },
+    /// Stop a running task
+    Cancel {
+        /// A task's or a run's id
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// Give up a run whose node can't be reached, without proof that it has ended
+        #[arg(long)]
+        abandon: bool,
+    },
+}
+
 impl Command {
     pub fn uses_workspace(&self) -> bool {
         !matches!(self, Self::Generate { .. } | Self::Worker(_))
+    }
+
+    /// Whether its answer or its effect depends on what only the list's dispatcher knows.
+    pub fn needs_dispatcher(&self) -> bool {
+        !matches!(
+            self,
+            Self::Task(TaskCommand::Add { .. } | TaskCommand::Close { .. })
+                | Self::Claim(_)
+                | Self::Nodes
+        )
+    }
+
+    /// The file that it reads, which is on the machine where the command was typed.
+    pub fn input(&mut self) -> Option<&mut Input> {
+        match self {
+            Self::Decide { from, .. } => from.as_mut(),
+            Self::Report(args) => args.result.as_mut(),
+            _ => None,
+        }
     }
 
     /// Such a command does not even leave the mark by which a moved workspace finds its state.
@@ -278,6 +333,7 @@ impl Command {
                 | Self::Notify { .. }
                 | Self::Console { .. }
                 | Self::Service { .. }
+                | Self::Connect { .. }
                 | Self::Init
                 | Self::Mcp
         )

@@ -1,15 +1,14 @@
 //! `claim` and `report`, by which a pull node takes a task and ends its run.
 
 use std::{
-    fs::File,
     io::{self, Read},
-    path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use serde_json::json;
 
 use super::{
+    input::Input,
     output::{Out, plain, timestamp},
     run,
 };
@@ -43,7 +42,7 @@ pub struct ReportArgs {
     summary: Vec<String>,
     /// A worker's result file, instead of the outcome and summary
     #[arg(long, value_name = "FILE", conflicts_with = "outcome")]
-    result: Option<PathBuf>,
+    pub result: Option<Input>,
     /// Refuse unless the run was claimed on this node
     #[arg(long)]
     node: Option<String>,
@@ -86,7 +85,7 @@ fn render(claimed: &Claimed, out: &mut Out) {
 
 pub async fn report(session: &mut Session, args: ReportArgs, out: &mut Out) -> Result<()> {
     let result = match &args.result {
-        Some(path) => read_result(path).map_err(Error::io(path))?,
+        Some(file) => read_result(file)?,
         None => json!({"outcome": args.outcome, "summary": args.summary.join(" ")}).to_string(),
     };
     let done = ops::report_run(session, &args.run, args.node.as_deref(), &result)?;
@@ -96,6 +95,6 @@ pub async fn report(session: &mut Session, args: ReportArgs, out: &mut Out) -> R
 }
 
 /// Reads at most one byte past the limit on a result, which is enough for it to be refused.
-fn read_result(path: &Path) -> io::Result<String> {
-    io::read_to_string(File::open(path)?.take(LARGEST_RESULT + 1))
+fn read_result(file: &Input) -> Result<String> {
+    io::read_to_string(file.open()?.take(LARGEST_RESULT + 1)).map_err(Error::io(&file.path))
 }

@@ -3,12 +3,23 @@
 use crate::session::refusals;
 
 refusals! {
-    /// Why `worker` cannot serve.
+    /// Why `worker` cannot serve, `review` cannot ask, or a host cannot be used.
     pub(super) enum Refused: Conflict {
         BadServer { cause: String } => {
             code: "bad_server",
             message: "{cause}",
             hint: JsonOnly("correct the server's address or the TLS options"),
+        }
+        HostFailed { host: String } => {
+            code: "host_failed",
+            message: "autopilot on {host} did not answer, or its connection has ended",
+            hint: Appended("check that `ssh` reaches it, and name the workspace's folder there as \
+                HOST:DIR"),
+        }
+        NoTerminal => {
+            code: "no_terminal",
+            message: "`review` reads keys, so it needs a terminal",
+            hint: Appended("`autopilot inbox` lists the same, with the commands for a script"),
         }
         BadMachineName => {
             code: "bad_machine_name",

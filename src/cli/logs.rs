@@ -65,7 +65,10 @@ pub async fn output(
 ) -> Result<()> {
     let mut output = ops::output(session, id, lines)?;
     loop {
-        let (text, has_more) = output.read(session)?;
+        let (mut text, has_more) = output.read(session)?;
+        if !follow {
+            text += &output.unfinished_line();
+        }
         if !text.is_empty() {
             out.show(&json!({"run": output.run, "output": text}), |_, out| {
                 write!(out, "{}", harmless(&text))

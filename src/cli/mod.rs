@@ -3,17 +3,24 @@
 
 mod args;
 mod claim;
+mod decide;
+mod diff;
 mod error;
 mod eval;
 mod execute;
 mod flows;
 mod generate;
+mod help;
+mod host;
 mod inbox;
+mod input;
 mod logs;
 mod merge;
 mod nodes;
 mod output;
 mod progress;
+mod remote;
+mod review;
 mod run;
 mod runs;
 mod scan;
@@ -27,11 +34,12 @@ mod web;
 mod why;
 mod worker;
 
-use std::{io::Write, process::ExitCode};
+use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode};
 
-use clap::Parser;
-
-use self::{args::Args, output::Out};
+use self::{
+    args::{Args, Command},
+    output::Out,
+};
 use crate::{
     config::Paths,
     session::{Error, Result},
@@ -39,9 +47,9 @@ use crate::{
 };
 
 pub fn run() -> ExitCode {
-    let args = Args::parse();
+    let arguments: Vec<_> = std::env::args_os().collect();
     start_logging();
-    match run_command(args) {
+    match run_command(&arguments) {
         Ok(code) => code,
         Err(error) => {
             let label = console::style("error:").for_stderr().red().bold();
@@ -65,18 +73,41 @@ fn start_logging() {
         .init();
 }
 
-fn run_command(args: Args) -> Result<ExitCode> {
+fn run_command(arguments: &[OsString]) -> Result<ExitCode> {
+    let (args, has_come_by_ssh) = match host::forwarded(arguments) {
+        Some((workspace, arguments)) => (forwarded_args(workspace, &arguments), true),
+        None => (help::parse(arguments), false),
+    };
+    let mut out = Out::new(args.json);
+    let mut paths = Paths::resolve(&args.workspace, args.config.as_deref())?;
+    let mut host = args.host;
+    if args.command.uses_workspace() && host.is_none() {
+        paths = state::locate(paths)?;
+        if !args.local && !has_come_by_ssh && !matches!(args.command, Command::Connect { .. }) {
+            host = remote::connected_host(&paths);
+        }
+    }
+    if let Some(host) = host {
+        let host = host.for_workspace(&paths.root);
+        return remote::run_on(&host, args.command, arguments, &mut out);
+    }
+    if args.command.uses_workspace() && !args.command.only_reads() {
+        state::leave_mark(&paths);
+    }
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(Error::io("the event loop"))?;
-    let mut paths = Paths::resolve(&args.workspace, args.config.as_deref())?;
-    if args.command.uses_workspace() {
-        paths = state::locate(paths)?;
-        if !args.command.only_reads() {
-            state::leave_mark(&paths);
-        }
+    runtime.block_on(execute::execute(args.command, paths, args.local, &mut out))
+}
+
+/// The arguments name the other machine's folder and files, which mean nothing here.
+fn forwarded_args(workspace: PathBuf, arguments: &[OsString]) -> Args {
+    let mut args = help::parse(arguments);
+    args.workspace = workspace;
+    args.host = None;
+    if let Some(input) = args.command.input() {
+        input.is_piped = true;
     }
-    let mut out = Out::new(args.json);
-    runtime.block_on(execute::execute(args.command, paths, &mut out))
+    args
 }

@@ -66,7 +66,7 @@ impl Out {
             if !done.written {
                 writeln!(
                     out,
-                    "The task file could not be changed just now; the next pass will do it."
+                    "This is saved, but the task file is busy or read-only. autopilot will update it once it can."
                 );
             }
         });

@@ -108,7 +108,10 @@ fn render_next(branches: &[NextBranch], out: &mut Out) {
     for line in status::describe_next(branches) {
         writeln!(out, "{line}.");
     }
-    writeln!(out, "`autopilot merge --all` merges {work}.");
+    writeln!(
+        out,
+        "`autopilot merge --all` merges {work}, or `autopilot review` shows {work} first."
+    );
 }
 
 /// Which process runs the loop for a task.
@@ -154,13 +157,26 @@ pub async fn finish_command(session: &mut Session, done: &Done, out: &mut Out) -
     Ok(())
 }
 
-/// Exits 0 if the task is running, done, waiting for a merge or in line for a slot.
+/// Exits 0 if each task is running, done, waiting for a merge or in line for a slot.
 pub async fn dispatch(
+    session: &mut Session,
+    ids: &[String],
+    seen: Option<&str>,
+    out: &mut Out,
+) -> Result<ExitCode> {
+    let mut have_all_started = true;
+    for id in ids {
+        have_all_started &= dispatch_one(session, id, seen, out).await?;
+    }
+    Ok(exit_code(have_all_started))
+}
+
+async fn dispatch_one(
     session: &mut Session,
     id: &str,
     seen: Option<&str>,
     out: &mut Out,
-) -> Result<ExitCode> {
+) -> Result<bool> {
     let task = ops::dispatch(session, id, seen)?.keys[0];
     let runner = run_unless_daemon(session, task, out).await?;
     let polls = match runner {
@@ -175,7 +191,7 @@ pub async fn dispatch(
     });
     let is_in_line = runner == Runner::Daemon
         && (forecast.is_at_the_gate || forecast.task.action == Action::Dispatch);
-    Ok(exit_code(is_in_line || has_started_well(session, task)))
+    Ok(is_in_line || has_started_well(session, task))
 }
 
 /// Polls while the task is at the gate. Returns `None` if the task has left the list.

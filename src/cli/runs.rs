@@ -29,22 +29,21 @@ pub fn timeline(session: &Session, words: &[String], limit: u32, out: &mut Out) 
 }
 
 fn timeline_line(item: &TimelineItem) -> String {
-    let line = |id: &str, started: Time, kind: String, status: RunStatus, title: &str| {
+    let line = |id: &str, started: Time, kind: String, status: String, title: &str| {
         let started = timestamp(started);
-        let status = word(status);
         format!("{id:7} {started}  {kind:6}  {status:9}  {}", plain(title))
     };
     match item {
         TimelineItem::Run(run) => {
             let id = run.id.to_string();
             let title = format!("{} {}", run.task, run.title);
-            line(&id, run.started, word(run.kind), run.status, &title)
+            line(&id, run.started, word(run.kind), run.state(), &title)
         }
         TimelineItem::Activity(activity) => line(
             &activity.id,
             activity.started,
             word(activity.kind),
-            activity.status,
+            word(activity.status),
             &activity.title,
         ),
     }
@@ -94,7 +93,7 @@ fn cells(run: &RunView) -> [String; COLUMNS] {
         plain(&run.task),
         format!("{} {}", run.step, run.attempt),
         run.node.clone(),
-        word(run.status),
+        run.state(),
         span(run.started, run.ended.unwrap_or_else(clock::now)),
     ]
 }

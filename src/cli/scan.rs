@@ -1,4 +1,4 @@
-//! `scan`, `check` and `decide`: the commands that ask the gate.
+//! `scan` and `check`: the commands that ask the gate.
 
 use std::process::ExitCode;
 
@@ -9,7 +9,7 @@ use super::{
 use crate::{
     config::Paths,
     model::{Action, Verdict, text::counted},
-    ops::{self, Decided, ScanReport, TaskView},
+    ops::{self, ScanReport, TaskView},
     session::{Result, Session, SessionMode},
 };
 
@@ -46,7 +46,8 @@ pub fn render(report: &ScanReport, out: &mut Out) {
     table::tasks(tasks, out);
     table::diagnostics(&report.diagnostics, out);
     let counts = Action::ALL.map(|action| (action, table::count_with(action, tasks)));
-    writeln!(out, "{}.", table::action_counts(&counts.into()));
+    let finished = tasks.iter().filter(|task| task.is_finished).count();
+    writeln!(out, "{}.", ops::describe_counts(&counts.into(), finished));
     let is_doubted = |task: &TaskView| task.action == Action::Hold && task.verdict.is_adverse();
     if tasks.iter().any(is_doubted) {
         writeln!(
@@ -68,40 +69,4 @@ pub async fn check(session: &mut Session, words: &[String], out: &mut Out) -> Re
         verdict if verdict.is_stale() => STALE.into(),
         _ => UNKNOWN.into(),
     })
-}
-
-pub async fn decide(session: &mut Session, words: &[String], out: &mut Out) -> Result<()> {
-    let decided = ops::decide(session, &words.join(" "), &mut progress::bar()).await?;
-    let about_next = ops::refresh_next(session).await?;
-    out.show(&decided, |decided, out| {
-        render_decided(decided, out);
-        for sentence in &about_next {
-            writeln!(out, "{}.", plain(sentence));
-        }
-    });
-    Ok(())
-}
-
-fn render_decided(decided: &Decided, out: &mut Out) {
-    let tasks = &decided.tasks;
-    writeln!(out, "Recorded in {}.\n", decided.file);
-    table::tasks(tasks, out);
-    let is_incomplete = decided.unchecked > 0;
-    if is_incomplete && tasks.is_empty() {
-        writeln!(out, "What it kills is not known.");
-    } else {
-        let stale = tasks.iter().filter(|task| task.verdict.is_stale()).count();
-        let doubted = tasks.len() - stale;
-        let at_least = if is_incomplete { "at least " } else { "" };
-        let killed = counted(stale, "task");
-        writeln!(
-            out,
-            "It kills {at_least}{killed}, and casts doubt on {doubted}."
-        );
-    }
-    if let Some(cause) = &decided.unchecked_because {
-        let unchecked = counted(decided.unchecked, "open task");
-        let cause = plain(cause);
-        writeln!(out, "No judge has compared it with {unchecked}: {cause}");
-    }
 }

@@ -11,6 +11,7 @@ use crate::{
     clock,
     model::text::counted,
     ops::{self, JudgesView, NextBranch, NodeView, Overview},
+    plan::Standstill,
     session::{Result, Session},
     store::DaemonInfo,
 };
@@ -30,14 +31,17 @@ pub fn status(session: &mut Session, check: bool, out: &mut Out) -> Result<ExitC
 fn render(status: &Overview, out: &mut Out) {
     render_daemon(status.daemon.as_ref(), out);
     render_mode(status, out);
-    let tasks = table::action_counts(&status.actions);
+    let tasks = ops::describe_counts(&status.actions, status.finished);
     let records = counted(status.records, "record");
     writeln!(out, "Tasks    {tasks}; {records}");
+    if let Some(Standstill { cause, next }) = &status.standstill {
+        writeln!(out, "Blocked  {}; {next}", plain(cause));
+    }
     if status.inbox > 0 {
         let items = counted(status.inbox, "item");
         writeln!(
             out,
-            "Inbox    {items} for you; `autopilot inbox` has the commands"
+            "Inbox    {items} for you; `autopilot review` goes through them"
         );
     }
     if let Some(git) = &status.git {
@@ -150,10 +154,13 @@ fn spending_today(node: &NodeView) -> String {
 }
 
 fn render_held(status: &Overview, out: &mut Out) {
-    let held = status.held.len();
+    // Finished work has been counted above, and is no problem to be looked into.
+    let mut tasks = status.held.clone();
+    tasks.retain(|task| !task.is_finished);
+    let held = tasks.len();
     if held > 0 {
         writeln!(out);
-        table::first_tasks(&status.held, MOST_HELD, out);
+        table::first_tasks(&tasks, MOST_HELD, out);
     }
     if held > MOST_HELD {
         writeln!(

@@ -1,7 +1,5 @@
 //! The table of tasks that several commands print.
 
-use std::collections::BTreeMap;
-
 use console::{Alignment, Style, pad_str, style, truncate_str};
 use foldhash::HashMap;
 
@@ -35,14 +33,20 @@ pub fn tasks(tasks: &[TaskView], out: &mut Out) {
 pub fn first_tasks(all: &[TaskView], most: usize, out: &mut Out) {
     let shown = &all[..all.len().min(most)];
     let widths = ColumnWidths::of(shown);
-    for action in Action::ALL {
-        let tasks: Vec<_> = shown.iter().filter(|task| task.action == action).collect();
+    let by_action = Action::ALL.map(|action| (action, false));
+    for (action, is_finished) in [(Action::Hold, true)].into_iter().chain(by_action) {
+        let belongs = |task: &&TaskView| task.action == action && task.is_finished == is_finished;
+        let tasks: Vec<_> = shown.iter().filter(belongs).collect();
         if tasks.is_empty() {
             continue;
         }
-        let label = action.label().to_uppercase();
-        let heading = colour(action).bold().apply_to(label);
-        writeln!(out, "{heading} ({})", count_with(action, all));
+        let heading = if is_finished {
+            style("FINISHED".to_owned()).cyan()
+        } else {
+            colour(action).apply_to(action.label().to_uppercase())
+        };
+        let count = all.iter().filter(belongs).count();
+        writeln!(out, "{} ({count})", heading.bold());
         section(&tasks, &widths, out);
         writeln!(out);
     }
@@ -149,21 +153,6 @@ pub fn diagnostics(diagnostics: &[Diagnostic], out: &mut Out) {
             "and {} more; --json lists them all",
             diagnostics.len() - MOST_DIAGNOSTICS
         );
-    }
-}
-
-/// Describes the counts as "9 open tasks: 2 close, 7 hold".
-pub fn action_counts(counts: &BTreeMap<Action, usize>) -> String {
-    let open = counted(counts.values().sum(), "open task");
-    let parts: Vec<_> = counts
-        .iter()
-        .filter(|&(_, &count)| count > 0)
-        .map(|(action, count)| format!("{count} {}", action.label()))
-        .collect();
-    if parts.is_empty() {
-        open
-    } else {
-        format!("{open}: {}", parts.join(", "))
     }
 }
 

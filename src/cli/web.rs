@@ -66,12 +66,11 @@ impl Console {
 }
 
 /// Only the address goes to standard output, so that it can be handed to a browser.
-pub fn sign_in(session: &Session, new_token: bool, out: &mut Out) -> Result<()> {
-    out.show(&ops::sign_in(session, new_token)?, |sign_in, out| {
+pub fn show_sign_in(sign_in: &ops::SignIn, out: &mut Out) {
+    out.show(sign_in, |sign_in, out| {
         writeln!(out, "{}", sign_in.url);
         if let Some(problem) = &sign_in.problem {
             eprintln!("note: {problem}");
         }
     });
-    Ok(())
 }

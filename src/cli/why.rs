@@ -69,7 +69,7 @@ fn render_verdict(why: &Explanation, out: &mut Out) {
     for vote in &why.votes {
         let verdict = vote.verdict.label();
         let reason = plain(&vote.reason);
-        writeln!(out, "Vote      {} says {verdict}: {reason}", vote.judge);
+        writeln!(out, "Judge     {verdict} ({}): {reason}", vote.judge);
     }
     let seen = task.coverage.seen;
     let records = counted(task.coverage.of, "record");

@@ -79,6 +79,11 @@ impl Paths {
         self.state.join("console-token")
     }
 
+    /// Names the host that runs this workspace's commands, if one does.
+    pub fn connection(&self) -> PathBuf {
+        self.state.join("host")
+    }
+
     /// The named pipe through which a command wakes the daemon.
     pub fn wake_pipe(&self) -> PathBuf {
         self.state.join("wake")

@@ -6,7 +6,7 @@ use tokio::{sync::watch, task::JoinSet};
 
 use super::options::LoopOptions;
 use crate::{
-    alerts::{Buttons, Channel, Press, Sender, SenderMode},
+    alerts::{Bot, Channel, ChatReply, ChatRequest, Sender, SenderMode},
     clock,
     config::{Notify, Paths},
     ops,
@@ -18,8 +18,8 @@ pub(super) struct Notifiers {
     channels: Vec<Notify>,
     mode: watch::Sender<SenderMode>,
     senders: JoinSet<()>,
-    /// One task for each channel whose messages have buttons, which waits for presses.
-    button_listeners: JoinSet<()>,
+    /// One task for each channel that takes commands, which waits for them.
+    bots: JoinSet<()>,
 }
 
 impl Default for Notifiers {
@@ -29,7 +29,7 @@ impl Default for Notifiers {
             channels: Vec::new(),
             mode,
             senders: JoinSet::new(),
-            button_listeners: JoinSet::new(),
+            bots: JoinSet::new(),
         }
     }
 }
@@ -51,11 +51,12 @@ impl Notifiers {
             let sender = Sender::new(channel(), Store::open(&session.paths().state)?);
             self.senders.spawn(sender.run(self.mode.subscribe()));
             if !options.once
-                && let Some(buttons) = Buttons::of(channel())
+                && let Some(user) = config.user
             {
                 let paths = session.paths().clone();
-                let on_press = move |press| answer_press(paths.clone(), press);
-                self.button_listeners.spawn(buttons.listen(on_press));
+                let bot = Bot::new(channel(), user, Store::open(&paths.state)?);
+                let act = move |request| answer_chat(paths.clone(), request);
+                self.bots.spawn(bot.listen(act));
             }
             self.channels.push(config.clone());
         }
@@ -71,19 +72,13 @@ impl Notifiers {
     }
 }
 
-/// A press is a command like any other, so it gets a session and a thread of its own.
-async fn answer_press(paths: Paths, press: Press) -> String {
-    let command = move || {
-        let mut session = match Session::beside_daemon(paths) {
-            Ok(session) => session,
-            Err(error) => return error.to_string(),
-        };
-        match ops::press(&mut session, press) {
-            Ok(done) => done.message,
-            Err(error) => error.to_string(),
-        }
-    };
-    tokio::task::spawn_blocking(command)
-        .await
-        .unwrap_or_else(|error| error.to_string())
+/// A request is a command like any other, so it gets a session and a thread of its own.
+async fn answer_chat(paths: Paths, request: ChatRequest) -> ChatReply {
+    let command = async move |session: &mut Session| ops::answer_chat(session, request).await;
+    let reply = Session::on_own_thread(paths, Session::beside_daemon, command);
+    match reply.await {
+        Ok(Ok(reply)) => reply,
+        Ok(Err(error)) => ChatReply::Text(error.to_string()),
+        Err(_) => ChatReply::Text("That could not be run; the daemon's output may say why.".into()),
+    }
 }

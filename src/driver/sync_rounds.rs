@@ -7,7 +7,8 @@ use crate::{
     model::{TaskKey, Time},
     plan::{Plan, Reservation},
     session::{Result, Session},
-    sync::{self, SyncRound},
+    store::setting,
+    sync::{self, SyncDemand, SyncRound},
 };
 
 /// A command gives up after this many rounds, since the upstream may never stop changing.
@@ -38,8 +39,12 @@ impl SyncRounds {
         let is_repeat_due = self
             .next_due(session, goal)
             .is_some_and(|time| time <= session.now());
-        let is_timed = is_first_round || is_repeat_due;
-        let is_wanted = !goal.is_dry_run() && (plan.wants_sync || sync::needs_sync(session)?);
+        let demand = demand(session, goal, plan, !reservations.is_empty());
+        let has_finished =
+            demand.is_dispatcher && !demand.is_busy && sync::has_idle_claims(session);
+        let is_timed = is_first_round || is_repeat_due || has_finished;
+        let is_wanted =
+            !goal.is_dry_run() && (plan.wants_sync || sync::needs_sync(session, &demand)?);
         if !is_timed && !is_wanted {
             return Ok(None);
         }
@@ -50,17 +55,17 @@ impl SyncRounds {
 
         if is_timed {
             self.last_timed_round = Some(session.now());
-            if matches!(goal, Goal::Dispatch { only: None, .. }) {
+            let is_alone = session
+                .store()
+                .get(setting::SYNC_HISTORY)?
+                .others
+                .is_empty();
+            if demand.is_dispatcher && !(is_alone && demand.is_busy) {
                 let is_reserved = |task| reservations.contains_key(&task);
                 session.write(|tx| sync::release_ownership(tx, is_reserved))?;
             }
         }
-        let ownership = if goal.is_dry_run() {
-            None
-        } else {
-            Some(plan.ownership.as_slice())
-        };
-        let round = sync::sync_round(session, ownership)?;
+        let round = sync::sync_round(session, (!goal.is_dry_run()).then_some(demand))?;
         if round.is_some() {
             self.is_in_flight = true;
             self.started += 1;
@@ -94,13 +99,29 @@ impl SyncRounds {
     }
 }
 
+fn demand(session: &Session, goal: &Goal, plan: &Plan, has_reservations: bool) -> SyncDemand {
+    let is_dispatcher = matches!(goal, Goal::Dispatch { only: None, .. });
+    let snapshot = session.snapshot();
+    let claims_ahead = is_dispatcher && !plan.ownership.is_empty();
+    SyncDemand {
+        wanted: plan.ownership.clone(),
+        later: if claims_ahead {
+            plan.tasks_to_come(snapshot)
+        } else {
+            Vec::new()
+        },
+        is_busy: is_dispatcher && (has_reservations || plan.is_busy(snapshot)),
+        is_dispatcher,
+    }
+}
+
 /// Fetches a shared list and pushes our edits to it, without planning or taking any task.
 pub async fn sync_until_current(session: &mut Session) -> Result<()> {
     // A round that takes in changes leaves the pushing to the next.
     for rounds_made in 0..MOST_ROUNDS_OF_A_COMMAND {
         let round = session.observe_and_write(|tx| {
-            if rounds_made == 0 || sync::needs_sync(tx)? {
-                sync::sync_round(tx, Some(&[]))
+            if rounds_made == 0 || sync::needs_sync(tx, &SyncDemand::default())? {
+                sync::sync_round(tx, Some(SyncDemand::default()))
             } else {
                 Ok(None)
             }

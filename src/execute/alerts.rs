@@ -1,12 +1,13 @@
 //! Puts what a person should hear of into the outbox, in the transaction that observed it.
 
 use chrono::TimeDelta;
+use foldhash::HashMap;
 
 use crate::{
     alerts::{self, AlertInputs, DedupeContext, Summary},
     clock::{self, delta},
     config::Notify,
-    model::{Time, Topic},
+    model::{Notice, Time, Topic},
     plan::Plan,
     session::{Observed, Result, Session, node_trouble},
     store::setting,
@@ -37,16 +38,7 @@ pub fn raise_alerts(
             trouble.remove(&node.name);
         }
     }
-    let inputs = AlertInputs {
-        snapshot: tx.snapshot(),
-        plan,
-        policy: tx.policy(),
-        node_trouble: &trouble,
-        longest_stall: delta(tx.config().dispatch.alert_after),
-        since,
-        now: clock::local(tx.now()).fixed_offset(),
-    };
-    let mut open = inputs.alerts();
+    let mut open = alert_inputs(tx, plan, &trouble, since).alerts();
     open.retain(|alert| channels_for(tx, alert.notice.topic).next().is_some());
     for alert in &mut open {
         if last_chance && alert.notice.topic != Topic::Starved {
@@ -74,6 +66,31 @@ pub fn raise_alerts(
         due_times.extend(digest_if_due(tx, channel, plan)?);
     }
     Ok(due_times.into_iter().min())
+}
+
+/// The notices for all that waits for a person, whether or not they have been sent before.
+pub fn waiting_notices(session: &Session, plan: &Plan) -> Vec<Notice> {
+    let no_trouble = HashMap::default();
+    let inputs = alert_inputs(session, plan, &no_trouble, session.now());
+    let notices = inputs.needs().map(|alert| alerts::tidy(alert.notice));
+    notices.collect()
+}
+
+fn alert_inputs<'a>(
+    session: &'a Session,
+    plan: &'a Plan,
+    node_trouble: &'a HashMap<String, String>,
+    since: Time,
+) -> AlertInputs<'a> {
+    AlertInputs {
+        snapshot: session.snapshot(),
+        plan,
+        policy: session.policy(),
+        node_trouble,
+        longest_stall: delta(session.config().dispatch.alert_after),
+        since,
+        now: clock::local(session.now()).fixed_offset(),
+    }
 }
 
 fn channels_for(session: &Session, topic: Topic) -> impl Iterator<Item = &Notify> {

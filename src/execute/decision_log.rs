@@ -13,13 +13,20 @@ use crate::{
     session::{Error, Result, Tx, require_settled_work_tree},
 };
 
-/// Writes the decision to the first decision log, as a new file or a new section. Returns the name
-/// of that file and the new records. Nothing is written unless each of those is as `expected`.
+pub struct WrittenDecision {
+    pub file: String,
+    /// The text that the file has gained.
+    pub text: String,
+    pub records: HashSet<Digest>,
+}
+
+/// Writes the decision to the first decision log, as a new file or a new section. Nothing is
+/// written unless each of the new records is as `expected`.
 pub fn write_decision(
     tx: &mut Tx,
     text: &str,
     expected: fn(&Record) -> bool,
-) -> Result<(String, HashSet<Digest>)> {
+) -> Result<WrittenDecision> {
     let Some(log) = tx
         .layout()
         .decisions
@@ -55,7 +62,11 @@ pub fn write_decision(
     } else {
         tx.writer().create(&path, &added)?
     }
-    Ok((name.to_string(), records))
+    Ok(WrittenDecision {
+        file: name.to_string(),
+        text: added,
+        records,
+    })
 }
 
 /// The text that adds a decision to a log.

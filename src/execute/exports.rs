@@ -83,7 +83,7 @@ fn write(tx: &mut Observed, waiting: &WaitingExport) -> Result<()> {
         "{decision}\n{mark}{}",
         if is_private { " #private" } else { "" }
     );
-    let (file, _) = write_decision(tx, &text, flow::is_exported)?;
+    let file = write_decision(tx, &text, flow::is_exported)?.file;
     let event = Event::new(
         tx.now(),
         EventKind::Gate,

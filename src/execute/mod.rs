@@ -13,6 +13,7 @@ mod leases;
 mod leftovers;
 mod merge_checks;
 mod node_status;
+mod proposals;
 mod protected_paths;
 mod queue;
 mod repository_paths;
@@ -25,7 +26,7 @@ mod transfers;
 mod worker_command;
 
 pub use self::{
-    alerts::raise_alerts,
+    alerts::{raise_alerts, waiting_notices},
     commit_check::{check_commit, check_fresh_worktree},
     confinement::{confinement_mode, may_meet_agents_code},
     decision_log::write_decision,
@@ -37,6 +38,7 @@ pub use self::{
         stamp_of, start_merge_check,
     },
     node_status::{describe_cooldown, end_cooldowns, record_contact, record_loss},
+    proposals::propose,
     protected_paths::protected_paths,
     queue::{
         BuiltStack, FinishedCheck, FinishedUpdate, build_stack, forget_failures, queue_problems,

@@ -1,11 +1,11 @@
 //! Reads what a run left in its folder, and stores how it ended.
 
-use super::{node_status::note_health, step_inputs};
+use super::{node_status::note_health, proposals::propose, step_inputs};
 use crate::{
     agent::{Agent, login},
     clock,
     config::Node,
-    flow::{self, ContractCheck, RunContext, RunHistory},
+    flow::{self, ContractCheck, Flow, RunContext, RunHistory, Step},
     model::{
         Branch, Event, EventKind, Job, NodeTroubleKind, Output, Run, RunArtifacts, RunEnd, RunId,
         RunKind, RunOutcome, secrets::redact,
@@ -181,8 +181,19 @@ pub fn record_end(tx: &mut Tx, id: RunId, artifacts: &RunArtifacts) -> Result<()
         let event = Event::new(tx.now(), EventKind::Flaky, message);
         tx.log(event.about(run.task, &run.task_id).in_run(id))?;
     }
+    let step = job.and_then(|job| step_of(tx, job, &run));
+    let exports_decisions = step.is_some_and(|(_, step)| !step.contract.exports.is_empty());
+    for proposal in flow::proposals(&run, &end, exports_decisions) {
+        propose(tx, &proposal)?;
+    }
     tx.note_run_ended(run.task);
     note_health(tx, &run, job, &end)
+}
+
+/// A run's flow and step, if the config still has them.
+fn step_of<'a>(session: &'a Session, job: &Job, run: &Run) -> Option<(&'a Flow, &'a Step)> {
+    let flow = session.policy().flows.for_job(job).ok()?;
+    Some((flow, &flow.steps[flow.position(&run.step)?]))
 }
 
 /// Checks a run's result against its step's contract, unless the contract has been changed or
@@ -194,8 +205,7 @@ fn check_contract(
     artifacts: &RunArtifacts,
     end: &mut RunEnd,
 ) {
-    if let Ok(flow) = session.policy().flows.for_job(job)
-        && let Some(step) = flow.position(&run.step).map(|at| &flow.steps[at])
+    if let Some((flow, step)) = step_of(session, job, run)
         && step.digest == run.params.contract
     {
         let result = match &artifacts.result {

@@ -14,7 +14,7 @@ use crate::{
         RunArtifacts, RunEnd, RunOutcome, RunReport,
         error_line::error_line,
         secrets::redact,
-        text::{excerpt, has_private_tag},
+        text::{excerpt, excerpt_of_lines, has_private_tag},
     },
 };
 
@@ -156,7 +156,7 @@ fn tag_private_summary(end: &mut RunEnd) {
 }
 
 fn ask_person(end: &mut RunEnd, question: &str) {
-    end.report.summary = sanitize(question);
+    end.report.summary = excerpt_of_lines(&redact(question), LONGEST_MESSAGE);
     end.outcome = RunOutcome::NeedsInput;
 }
 
@@ -179,15 +179,15 @@ fn denials(summary: &SessionSummary) -> Option<String> {
 
 /// What to ask a person about an agent that stopped without writing a result.
 fn question_about_missing_result(summary: &SessionSummary) -> String {
-    let own_questions = summary.questions.join(" ");
+    let own_questions = summary.questions.join("\n");
     let answer = summary.answer.trim();
     let question = if !own_questions.trim().is_empty() {
         own_questions
     } else if answer.is_empty() {
         "Is it done? The agent stopped without a result.".into()
     } else {
-        let answer = excerpt(answer, 600);
-        format!("Is it done? The agent stopped without a result, saying: {answer}")
+        let answer = excerpt_of_lines(answer, 600);
+        format!("{answer}\n(The agent stopped there, without saying whether it is done.)")
     };
     format!("{question} {}", denials(summary).unwrap_or_default())
 }

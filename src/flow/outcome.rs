@@ -7,7 +7,9 @@ use serde_json::Value;
 use super::outputs;
 use crate::model::{
     Exit, Failure, FailureCode, RunArtifacts, RunEnd, RunKind, RunOutcome, RunReport,
-    error_line::error_line, secrets::redact, text::excerpt,
+    error_line::error_line,
+    secrets::redact,
+    text::{excerpt, excerpt_of_lines},
 };
 
 const LONGEST_SUMMARY: usize = 2_000;
@@ -24,6 +26,8 @@ struct ResultFile {
     outputs: Value,
     #[serde(default)]
     decisions: Value,
+    #[serde(default)]
+    follow_ups: Value,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -38,10 +42,15 @@ enum StatedOutcome {
 
 impl ResultFile {
     fn report(&self) -> RunReport {
-        let summary = self.summary.as_deref().unwrap_or_default();
+        let summary = redact(self.summary.as_deref().unwrap_or_default());
+        // A question often lists its options, one to a line.
+        let summary = match self.outcome {
+            Some(StatedOutcome::NeedsInput) => excerpt_of_lines(&summary, LONGEST_SUMMARY),
+            _ => excerpt(&summary, LONGEST_SUMMARY),
+        };
         RunReport {
-            summary: excerpt(&redact(summary), LONGEST_SUMMARY),
-            outputs: outputs::stated(&self.outputs, &self.decisions),
+            summary,
+            outputs: outputs::stated(&self.outputs, &self.decisions, &self.follow_ups),
             cost_usd: self.cost_usd.filter(|&cost| cost >= 0.0),
             ..RunReport::default()
         }

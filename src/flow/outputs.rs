@@ -7,7 +7,12 @@ use crate::model::{Output, secrets::redact};
 
 const MOST_OUTPUTS: usize = 200;
 
-pub(super) fn stated(outputs: &Value, decisions: &Value) -> Vec<Output> {
+pub(super) fn stated(outputs: &Value, decisions: &Value, follow_ups: &Value) -> Vec<Output> {
+    let follow_ups = as_list(follow_ups)
+        .into_iter()
+        .map(|task| Output::FollowUp {
+            text: text_of(task.get("title").unwrap_or(&task)),
+        });
     let decisions = as_list(decisions)
         .into_iter()
         .flat_map(by_topic)
@@ -17,6 +22,7 @@ pub(super) fn stated(outputs: &Value, decisions: &Value) -> Vec<Output> {
         .map(typed)
         .chain(decisions)
         .take(MOST_OUTPUTS)
+        .chain(follow_ups.take(MOST_OUTPUTS))
         .collect()
 }
 
@@ -64,6 +70,9 @@ fn typed(stated: &Value) -> Output {
         (Some("decision"), ..) => Output::Decision {
             text: text_of(stated),
         },
+        (Some("follow_up"), ..) => Output::FollowUp {
+            text: text_of(stated),
+        },
         _ => Output::Note {
             text: text_of(stated),
         },
@@ -81,7 +90,7 @@ mod tests {
         let decisions = json!([{"db": "Use SQLite", "ui": "No framework"}, {"text": "Ship it"}]);
         let expected = ["db: Use SQLite", "ui: No framework", "Ship it"]
             .map(|text| Output::Decision { text: text.into() });
-        assert_eq!(stated(&Value::Null, &decisions), expected);
+        assert_eq!(stated(&Value::Null, &decisions, &Value::Null), expected);
     }
 
     #[test]
@@ -94,7 +103,8 @@ mod tests {
             {"type": "url", "url": "javascript:x()"},
             {"type": "change", "branch": "main"},
         ]);
-        let outputs = serde_json::to_value(stated(&listed, &json!("Use SQLite"))).unwrap();
+        let outputs =
+            serde_json::to_value(stated(&listed, &json!("Use SQLite"), &Value::Null)).unwrap();
         let types: Vec<_> = outputs
             .as_array()
             .unwrap()

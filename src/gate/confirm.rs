@@ -132,6 +132,7 @@ impl Gate<'_> {
             let may_reverse = |numbered: &NumberedRecord| {
                 numbered.digest != suspect.digest
                     && !numbered.record.private
+                    && !numbered.record.kind.rules().is_provisional
                     && !numbered.record.predates(suspect.record.date)
             };
             let is_decision = |numbered: &NumberedRecord| {

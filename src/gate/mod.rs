@@ -15,6 +15,7 @@
 mod batch;
 pub mod code;
 mod confirm;
+pub mod conversation;
 mod due;
 mod duplicates;
 pub mod evidence;

@@ -46,7 +46,7 @@ fn task_of(entry: &Value, count: usize) -> Option<usize> {
 
 /// The answer for each of `count` tasks, or what is wrong with it.
 pub(super) fn answers<T: DeserializeOwned>(reply: &str, count: usize) -> Vec<Result<T, String>> {
-    match parse(reply) {
+    match parse::<Reply>(reply) {
         Ok(reply) => answers_in(reply.tasks, count, || Err(TASK_LEFT_OUT.to_owned())),
         Err(fault) => fault_for_all(&fault, count),
     }
@@ -97,14 +97,13 @@ pub(super) fn any_answer<T>(answers: Vec<Result<T, String>>) -> Result<(), Strin
 }
 
 /// Finds the JSON in a reply. One that was cut off has none.
-pub(super) fn parse(reply: &str) -> Result<Reply, String> {
+pub(super) fn parse<T: DeserializeOwned>(reply: &str) -> Result<T, String> {
     // Models wrap JSON in a code fence or a sentence, and some think aloud first.
     let answer = reply
         .rsplit_once("</think>")
         .map_or(reply, |(_, answer)| answer);
-    let parse_at = |(start, _)| {
-        Reply::deserialize(&mut serde_json::Deserializer::from_str(&answer[start..])).ok()
-    };
+    let parse_at =
+        |(start, _)| T::deserialize(&mut serde_json::Deserializer::from_str(&answer[start..])).ok();
     match answer.match_indices('{').take(8).find_map(parse_at) {
         Some(reply) => Ok(reply),
         None if reply.trim().is_empty() => Err("its reply was empty".to_owned()),

@@ -87,7 +87,7 @@ impl Sweep {
     /// if the reply ends by counting all the tasks.
     fn answers(&self, page: &Page, reply: &str) -> Vec<Result<Answer, String>> {
         let count = self.subjects.len();
-        let reply = match reply::parse(reply) {
+        let reply = match reply::parse::<reply::Reply>(reply) {
             Ok(reply) => reply,
             Err(fault) => return reply::fault_for_all(&fault, count),
         };

@@ -72,6 +72,7 @@ impl<'a> Gate<'a> {
                 .backing
                 .iter()
                 .filter_map(|&digest| records.get(digest))
+                .filter(|numbered| !numbered.record.kind.rules().is_provisional)
                 .collect(),
         }
     }

@@ -18,7 +18,7 @@ const LOCK_PAUSE: Duration = Duration::from_millis(100);
 pub struct CommitDraft {
     pub dispatcher: String,
     pub message: String,
-    /// Files that exist in the parent, each with its new text.
+    /// Each file with its new text.
     pub files: Vec<(String, String)>,
 }
 
@@ -77,8 +77,8 @@ impl Repository {
                 .args(literal_pathspecs(std::slice::from_ref(file)))
                 .text()
                 .await?;
-            let mode = entry.split(' ').next().unwrap_or_default();
-            with_scratch_index("update-index --cacheinfo")
+            let mode = entry.split_once(' ').map_or("100644", |(mode, _)| mode);
+            with_scratch_index("update-index --add --cacheinfo")
                 .args([mode, &blob, file])
                 .bytes()
                 .await?;
@@ -97,6 +97,20 @@ impl Repository {
             );
         }
         commit.text().await
+    }
+
+    /// The dispatchers that have claimed a task or joined in the last 30 days, the latest first. A
+    /// clone that has only added or closed tasks is none.
+    pub async fn dispatchers(&self, tip: &str) -> Result<Vec<String>> {
+        let log = self.git("log -z -500 --since=30.days --format=%B --all-match -E");
+        let patterns = [format!("--grep=^{TRAILER}"), "--grep=^(Claim|Join) ".into()];
+        let messages = log.args(patterns).args([tip, "--"]).fields().await?;
+        let mut names = Vec::new();
+        for line in messages.iter().flat_map(|message| message.lines()) {
+            let name = line.strip_prefix(TRAILER).map(String::from);
+            names.extend(name.filter(|name| !names.contains(name)));
+        }
+        Ok(names)
     }
 
     /// Pushes one commit. The remote refuses it unless the branch there is still the commit's

@@ -20,10 +20,10 @@ use crate::{
 const BUDGET_SPENT: &str = "the judges' budget for today is spent; \
     wait, or raise `daily_tokens` or `daily_usd` under [gate]";
 
-const BACKLOG_BUDGET_SPENT: &str = "the rest of the judges' budget for today is kept for launches; \
+pub(super) const BACKLOG_BUDGET_SPENT: &str = "the rest of the judges' budget for today is kept for launches; \
     wait, or raise `daily_tokens` or `daily_usd` under [gate]";
 /// The share of the day's budget that may go to tasks which are neither starting nor running.
-const BACKLOG_SHARE: f64 = 0.75;
+pub(super) const BACKLOG_SHARE: f64 = 0.75;
 
 /// Which tasks the judges are wanted for.
 #[derive(Default)]
@@ -168,7 +168,7 @@ fn track(
 
 /// What is left of this `share` of today's budget. Money is turned into tokens at the highest input
 /// price.
-fn tokens_left(session: &Session, share: f64) -> Result<u64> {
+pub(super) fn tokens_left(session: &Session, share: f64) -> Result<u64> {
     let used = session.store().usage_on(clock::day(session.now()))?;
     let limits = &session.config().gate;
     let prices = session

@@ -1,6 +1,7 @@
 //! Asks judges and probes without blocking the loop, and stores what they say.
 
 mod code;
+mod conversation;
 mod exams;
 mod in_flight;
 mod judges;
@@ -8,6 +9,7 @@ mod probes;
 mod withdrawal;
 
 pub use self::{
+    conversation::read_conversation,
     exams::{examine_judges, merge_exam_results},
     in_flight::{Answer, InFlight},
     judges::{JudgeDemand, ask_judges},

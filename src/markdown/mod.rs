@@ -23,6 +23,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub use edit::Splice;
+pub use edit::append::separate_tasks;
 pub use edit::merge::Versions;
 pub use parse::parse_tasks;
 pub use records::archive::{Archive, parse_archive};

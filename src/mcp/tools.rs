@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use super::limits;
 use crate::{
     config::Paths,
+    markdown::separate_tasks,
     model::Action,
     ops,
     session::{Result, Session, SessionMode, is_daemon_running, require_tasks},
@@ -168,7 +169,7 @@ impl Call {
             Self::CheckTask(Subject { task }) => check_task(session, &task).await,
             Self::ListTasks(page) => list_tasks(session, &page),
             Self::ExplainTask(Named { id }) => explain_task(session, &id),
-            Self::AddTask(Text { text }) => add_task(session, &text),
+            Self::AddTask(Text { text }) => add_task(session, &text).await,
             Self::RecordDecision(Text { text }) => record_decision(session, &text).await,
             Self::ClaimTask(Claimant { node }) => {
                 Ok(json!(ops::claim(session, node.as_deref()).await?))
@@ -204,9 +205,12 @@ fn explain_task(session: &mut Session, id: &str) -> Result<Value> {
     Ok(json!(limits::without_private_work(explanation)))
 }
 
-fn add_task(session: &mut Session, text: &str) -> Result<Value> {
-    limits::require_plain_words(session, text)?;
-    Ok(json!({"id": ops::add(session, text)?.message}))
+async fn add_task(session: &mut Session, text: &str) -> Result<Value> {
+    for task in separate_tasks(text.trim()) {
+        limits::require_plain_words(session, &task)?;
+    }
+    limits::require_short(text)?;
+    Ok(json!({"id": ops::add(session, text).await?.message}))
 }
 
 async fn record_decision(session: &mut Session, text: &str) -> Result<Value> {

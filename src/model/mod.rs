@@ -3,7 +3,9 @@
 mod backoff;
 mod blocker;
 mod check;
+mod choice;
 mod diagnostic;
+pub mod diff;
 mod digest;
 pub mod error_line;
 mod event;
@@ -15,6 +17,7 @@ mod node;
 mod notice;
 pub mod obstacles;
 mod projects;
+mod proposal;
 mod protected_paths;
 mod queue;
 mod record;
@@ -30,6 +33,7 @@ mod verdict;
 pub use backoff::Backoff;
 pub use blocker::{Blocker, BlockerKind};
 pub use check::CheckResult;
+pub use choice::{Choice, InboxCommand, offered};
 pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use event::{Event, EventKind};
@@ -49,8 +53,9 @@ pub use job::{
 pub use node::health::{Cooldown, CooldownScope, NodeHealth, RunOrigin, Spent};
 pub use node::status::{NodeContact, Reachability, Worker};
 pub use node::trouble::{NodeTrouble, NodeTroubleKind};
-pub use notice::{ChannelState, Notice, SentState, Topic};
+pub use notice::{ChannelState, Notice, NoticeButtons, SentState, Topic};
 pub use projects::{ProjectMatcher, project_of};
+pub use proposal::{Proposal, ProposalId, ProposalKind, ProposalSource};
 pub use protected_paths::ProtectedPaths;
 pub use queue::{
     Blame, Known, Layer, LeftOut, LeftOutCause, MergeQueue, Misfit, MisfitCause, NEXT_BRANCH,
@@ -63,7 +68,7 @@ pub use record::records::{NumberedRecord, RecordNumber, Records};
 pub use record::rule::{RuleNote, StandingRule};
 pub use record::{Record, RecordKind};
 pub use snapshot::{JudgeBackoff, JudgeBackoffs, Snapshot};
-pub use sync::{Fetches, LastSync, SyncState, owned_by};
+pub use sync::{Addition, Fetches, LastSync, SyncState, owned_by};
 pub use task::board::{Board, Entry, TaskKey};
 pub use task::edit::Edit;
 pub use task::{Attributes, Change, Note, NoteKind, Premise, Status, Task};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Time};
+use super::{Choice, Digest, InboxCommand, Time, offered};
 
 /// What a notice is about, the most pressing first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ impl Topic {
             Self::Blocked => "Dispatch is blocked",
             Self::NodeLost => "Node lost",
             Self::Starved => "Work is waiting",
-            Self::Approval => "Needs approval",
+            Self::Approval => "Waiting for you",
             Self::Question => "Needs you",
             Self::Failed => "Failed for good",
             Self::Closed => "Closed as stale",
@@ -53,6 +53,27 @@ pub struct Notice {
     /// A summary of one line.
     pub subject: String,
     pub lines: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub buttons: Option<NoticeButtons>,
+}
+
+/// The buttons under a notice about something that waits for a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NoticeButtons {
+    /// Identifies what waits, exactly as the notice shows it.
+    pub item: Digest,
+    /// Each command, with its label.
+    pub choices: Vec<(InboxCommand, String)>,
+}
+
+impl NoticeButtons {
+    pub fn new(item: Digest, choices: &[Choice]) -> Self {
+        let choices = offered(choices).map(|choice| (choice.command, choice.label.into()));
+        Self {
+            item,
+            choices: choices.collect(),
+        }
+    }
 }
 
 /// What is remembered of an alert, so that it is sent only once.
@@ -80,4 +101,6 @@ pub struct ChannelState {
     pub problem: Option<String>,
     /// Where the next digest begins.
     pub digested: Option<Time>,
+    /// The last of Telegram's updates that has been acted on.
+    pub last_update: Option<i64>,
 }

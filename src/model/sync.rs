@@ -24,6 +24,36 @@ pub struct LastSync {
     pub ownership: BTreeMap<TaskKey, Result<(), String>>,
 }
 
+/// A task or a decision that a command has added to a file here, for the upstream to get too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Addition {
+    /// The file's path from the workspace.
+    pub file: String,
+    /// A task's words without its box, or else the exact text that was appended to a decision log.
+    pub text: String,
+    pub is_task: bool,
+    /// The upstream has it. It is remembered until the branch here has it too.
+    pub is_pushed: bool,
+}
+
+impl Addition {
+    pub fn task(file: &str, words: String) -> Self {
+        Self {
+            is_task: true,
+            ..Self::decision(file, words)
+        }
+    }
+
+    pub fn decision(file: &str, text: String) -> Self {
+        Self {
+            file: file.into(),
+            text,
+            is_task: false,
+            is_pushed: false,
+        }
+    }
+}
+
 /// The outcome of fetching a repository that does not hold the list.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Fetches {

@@ -52,6 +52,26 @@ pub fn excerpt(text: &str, most: usize) -> String {
     line
 }
 
+/// As [`excerpt`], but it keeps the line breaks, and drops only the empty lines.
+pub fn excerpt_of_lines(text: &str, most: usize) -> String {
+    let mut room = most;
+    let mut lines = Vec::new();
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        let line = excerpt(line, room.max(1));
+        room = room.saturating_sub(line.chars().count() + 1);
+        lines.push(line);
+        if room == 0 {
+            break;
+        }
+    }
+    lines.join("\n")
+}
+
+/// Whether a character changes the direction of text, which could make words read as other words.
+pub fn is_direction_mark(character: char) -> bool {
+    matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// The last line that is not blank, where a program usually says how it ended.
 pub fn last_line(text: &str) -> Option<&str> {
     text.lines().rfind(|line| !line.trim().is_empty())
@@ -102,6 +122,17 @@ pub fn word(value: impl Serialize) -> String {
         .ok()
         .and_then(|value| value.as_str().map(str::to_owned))
         .unwrap_or_default()
+}
+
+/// A control character as its Unicode picture, such as ␛, so that a reviewer sees that it is there.
+pub fn visible(character: char) -> char {
+    const CONTROL_PICTURES: u32 = 0x2400;
+    match character {
+        '\n' | '\t' => character,
+        '\0'..' ' => char::from_u32(CONTROL_PICTURES + u32::from(character)).unwrap_or(character),
+        _ if character.is_control() || is_direction_mark(character) => char::REPLACEMENT_CHARACTER,
+        _ => character,
+    }
 }
 
 /// Removes from a worker's output the control codes with which it could drive the terminal.

@@ -42,6 +42,7 @@ mod tasks;
 pub mod trust;
 pub mod upstream;
 
+pub use self::sources::proposal_record;
 pub use self::{
     commits::{CommitUpstream, Commits, GIT_TIMEOUT, SourceCode, release_older_commits},
     observer::Observer,

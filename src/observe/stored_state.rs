@@ -75,6 +75,7 @@ pub(super) fn read_small_tables(
     });
     snapshot.jobs = store.live_jobs()?;
     snapshot.queues = store.get(setting::MERGE_QUEUES)?;
+    snapshot.proposals = store.waiting_proposals()?;
     snapshot.edits = store.edits()?;
     snapshot.judge_backoffs = store.get(setting::JUDGE_BACKOFFS)?;
     snapshot.paused = store.get(setting::PAUSED)?;

@@ -2,7 +2,7 @@
 
 use super::error::{NotFound, Refused};
 use crate::{
-    model::{Board, Digest, Run, RunId, Snapshot, TaskIx, text::composed},
+    model::{Board, Digest, ProposalId, Run, RunId, Snapshot, TaskIx, text::composed},
     session::{Result, Session, require_every_list},
 };
 
@@ -29,6 +29,7 @@ pub(super) fn task(session: &Session, name: &str) -> Result<TaskIx> {
             task: run.task_id,
         }
         .into(),
+        None if id.parse::<ProposalId>().is_ok() => Refused::IdOfProposal { id }.into(),
         None if id.parse::<RunId>().is_ok() => NotFound::Run { id }.into(),
         None => NotFound::Task { id }.into(),
     })

@@ -263,9 +263,9 @@ impl<'a> Planner<'a> {
             Unavailable::Jobs(most) => used_up(counted(most, "job"), "daily_jobs"),
             Unavailable::Runs(most) => used_up(counted(most, "run"), "daily_runs"),
             Unavailable::Money(most) => used_up(format!("${most:.2}"), "daily_usd"),
-            Unavailable::SetAside => {
-                wait("the rest of today's budget is set aside for the runs in flight (`daily_usd`)")
-            }
+            Unavailable::SetAside => wait(
+                "the rest of today's budget is reserved for the runs in progress (`daily_usd`)",
+            ),
         }
     }
 

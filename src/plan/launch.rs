@@ -41,6 +41,7 @@ impl<'a> Planner<'a> {
             return obstacle;
         }
         if self.snapshot.paused.is_some() {
+            self.plan.paused.push(candidate.row);
             return wait("dispatch is paused; `autopilot resume` lifts that");
         }
 
@@ -165,17 +166,23 @@ impl<'a> Planner<'a> {
     /// breaks ties.
     fn take_queue(&mut self) -> Vec<Candidate<'a>> {
         let mut candidates = std::mem::take(&mut self.candidates);
-        candidates.sort_by_cached_key(|candidate| {
-            let entry = &self.snapshot.board[self.plan.rows[candidate.row].task];
-            Rank {
-                has_no_job: !self.snapshot.jobs.contains_key(&entry.key),
-                is_unrequested: !self.is_requested(entry),
-                priority: entry.task.attributes.priority.unwrap_or(USUAL_PRIORITY),
-            }
-        });
+        candidates.sort_by_cached_key(|candidate| self.rank(candidate.row));
+        let mut paused = std::mem::take(&mut self.plan.paused);
+        paused.sort_by_cached_key(|&row| self.rank(row));
+        paused.dedup();
+        self.plan.paused = paused;
         self.plan.queue = candidates.iter().map(|candidate| candidate.row).collect();
         self.plan.queue.dedup();
         candidates
+    }
+
+    fn rank(&self, row: usize) -> Rank {
+        let entry = &self.snapshot.board[self.plan.rows[row].task];
+        Rank {
+            has_no_job: !self.snapshot.jobs.contains_key(&entry.key),
+            is_unrequested: !self.is_requested(entry),
+            priority: entry.task.attributes.priority.unwrap_or(USUAL_PRIORITY),
+        }
     }
 
     /// The node where an earlier run left its commits, for the caches in its worktree. Else the one

@@ -5,6 +5,7 @@
 
 mod approvals;
 mod capacity;
+mod choices;
 mod clearance;
 mod closing;
 mod dependencies;
@@ -19,6 +20,7 @@ mod placement;
 mod policy;
 mod queue;
 mod reopened;
+mod standstill;
 mod sync;
 #[cfg(test)]
 mod tests;
@@ -41,6 +43,7 @@ use crate::{
 };
 
 pub use crate::model::{ProjectMatcher, project_of};
+pub use choices::{CHOICES_AFTER_CLOSE, choices_for_proposal};
 pub use clearance::Reservation;
 pub use hours::Window;
 pub use needs::{Need, RedMainNeed, advice_after_cancelled, advice_on_dropped, red_main_needs};
@@ -49,6 +52,7 @@ pub use queue::{
     CheckRequest, Exclusion, FinishedWork, QueuePlan, QueueUpdate, RedProject, Selection,
     describe_misfit, red_projects, select_for_merge,
 };
+pub use standstill::Standstill;
 pub use transition::{
     JobChange, KeepError, KeepOutcome, Lifecycle, Rejection, RunStart, Transition, UserVerdict,
     unexported_outcome,
@@ -101,6 +105,8 @@ pub struct Plan {
     pub unavailable_nodes: Vec<Option<String>>,
     /// The rows that want a slot, in the order in which they get one.
     pub queue: Vec<usize>,
+    /// The rows that only a pause keeps out of the queue, in the order that they would have there.
+    pub paused: Vec<usize>,
     /// The first row that wants a slot, and is not kept from one by a pause, hours or a budget.
     pub first_waiting: Option<usize>,
 }
@@ -278,6 +284,13 @@ impl Row {
     pub fn may_be_dead(&self, snapshot: &Snapshot) -> bool {
         self.assessment.finding.verdict.is_adverse()
             && snapshot.awaits_reply(&snapshot.board[self.task])
+    }
+
+    /// Whether its work is done, and waits only for a person to take it.
+    pub fn is_finished(&self) -> bool {
+        self.pending_approval == Some(PendingApproval::Work)
+            && self.action == Action::Hold
+            && !self.assessment.finding.verdict.is_adverse()
     }
 
     fn set_action(&mut self, RowAction(action, reason): RowAction) {

@@ -3,7 +3,8 @@
 
 use super::{FinishedWork, PendingApproval, Policy, Row, red_projects};
 use crate::model::{
-    Action, FailureCode, JobOutcomeKind, QueueId, RedMain, Snapshot, Status, TaskIx, TaskKey,
+    Action, FailureCode, JobOutcomeKind, ProposalId, QueueId, RecordKind, RedMain, Snapshot,
+    Status, TaskIx, TaskKey,
 };
 
 /// What a task needs a person for.
@@ -111,6 +112,10 @@ impl Row {
         let entry = &snapshot.board[self.task];
         let verdict = self.assessment.finding.verdict;
         let is_held = self.action == Action::Hold;
+        // The proposal is what waits for a person, however many tasks it holds.
+        if self.holding_proposal(snapshot).is_some() {
+            return None;
+        }
         let is_approved = snapshot.approved_work(entry).is_some();
         if is_held && (is_approved || self.may_be_dead(snapshot)) {
             return Some(Need::DoubtAfterJob);
@@ -137,6 +142,17 @@ impl Row {
             self.cancelled_prerequisite(snapshot)
                 .map(Need::AfterCancelled)
         }
+    }
+
+    /// The proposed decision that speaks against the task, if nothing stronger does.
+    pub fn holding_proposal(&self, snapshot: &Snapshot) -> Option<ProposalId> {
+        let finding = &self.assessment.finding;
+        let evidence = finding.evidence.first()?;
+        let record = &snapshot.records.get(evidence.revision)?.record;
+        if !finding.verdict.is_adverse() || record.kind != RecordKind::Proposal {
+            return None;
+        }
+        record.id.parse().ok()
     }
 
     /// A task that is on hold or about to be closed would not run in any case.

@@ -3,11 +3,45 @@
 
 use chrono::TimeDelta;
 
-use super::{Planner, RowAction, hold, wait};
-use crate::model::{Entry, Time, owned_by};
+use super::{Plan, Planner, RowAction, hold, wait};
+use crate::model::{Action, Entry, Snapshot, Status, TaskKey, Time, owned_by};
 
 /// How long a sync round with the upstream is good for acting on.
 const SYNC_LIFETIME: TimeDelta = TimeDelta::seconds(5);
+
+/// How many tasks a dispatcher claims ahead, when it has the list to itself.
+const MOST_CLAIMED_AHEAD: usize = 25;
+
+impl Plan {
+    /// The tasks that are likely to start later: those in line, and those that come after others.
+    pub fn tasks_to_come(&self, snapshot: &Snapshot) -> Vec<TaskKey> {
+        let board = &snapshot.board;
+        let queued = self.queue.iter().map(|&row| &self.rows[row]);
+        let following = self.rows.iter().filter(|row| {
+            let attributes = &board[row.task].task.attributes;
+            let is_free = attributes.owner.is_none() && attributes.not_before.is_none();
+            row.action == Action::Wait && is_free && !attributes.after.is_empty()
+        });
+        let entries = queued.chain(following).map(|row| &board[row.task]);
+        let open = entries.filter(|entry| snapshot.status(entry) == Status::Open);
+        open.map(|it| it.key).take(MOST_CLAIMED_AHEAD).collect()
+    }
+
+    /// Whether a job is under way, or may start as soon as this plan has been carried out. A blocker
+    /// counts, since even our own pull is one for a moment.
+    pub fn is_busy(&self, snapshot: &Snapshot) -> bool {
+        let awaits_stack = self.queues.iter().any(|queue| {
+            let stored = snapshot.queue(&queue.request.queue);
+            let can_build = stored.is_none_or(|stored| stored.build_problem.is_none());
+            !queue.is_current && can_build
+        });
+        !snapshot.jobs.is_empty()
+            || !self.effects.is_empty()
+            || !snapshot.blockers.is_empty()
+            || self.awaits_merge_check
+            || awaits_stack
+    }
+}
 
 impl Planner<'_> {
     /// Whether the upstream, if there is one, has been fetched just now, and not before `since`.

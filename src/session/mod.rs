@@ -9,6 +9,7 @@ mod diagnostics;
 mod error;
 mod manual_edits;
 mod observing;
+mod own_thread;
 mod policy;
 mod pruning;
 mod refusal;
@@ -306,7 +307,9 @@ impl Session {
     pub fn related_records(&self, entry: &Entry) -> Vec<&NumberedRecord> {
         let mut records =
             gate::related_records(&self.snapshot, &self.policy.gate, &self.keywords, entry);
-        records.retain(|numbered| !self.snapshot.untrusted.has_branch_only(&numbered.record));
+        records.retain(|NumberedRecord { record, .. }| {
+            !record.kind.rules().is_provisional && !self.snapshot.untrusted.has_branch_only(record)
+        });
         records
     }
 

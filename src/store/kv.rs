@@ -1,6 +1,6 @@
 //! Stores single values, each under its name. The names are part of the stored format.
 
-use std::marker::PhantomData;
+use std::{collections::BTreeMap, marker::PhantomData};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     git,
-    model::{Digest, LastSync, Publication, Time},
+    model::{Digest, Edit, LastSync, Publication, TaskKey, Time},
 };
 
 /// The name of a value of type `T`. One that has never been set reads as its default.
@@ -94,6 +94,8 @@ pub mod setting {
     pub const SIDE_BRANCH: Setting<SideBranch> = Setting("side_branch", PhantomData);
     /// Our edits that are in the files, and not yet upstream.
     pub const UNPUSHED: Setting<BTreeMap<TaskKey, Edit>> = Setting("unpushed", PhantomData);
+    /// What `add` and `decide` have written, until it is upstream and in the branch here.
+    pub const ADDITIONS: Setting<Vec<crate::model::Addition>> = Setting("additions", PhantomData);
     /// The decisions of flows that have passed, until they are in the decision log.
     pub const WAITING_EXPORTS: Setting<Vec<crate::model::WaitingExport>> =
         Setting("waiting_exports", PhantomData);
@@ -157,6 +159,15 @@ pub struct SyncHistory {
     pub fetched: Option<Time>,
     /// Why the last sync round failed.
     pub trouble: Option<String>,
+    /// The other dispatchers that have lately taken tasks from the list.
+    #[serde(default)]
+    pub others: Vec<String>,
+    /// When a round last pushed.
+    #[serde(default)]
+    pub pushed: Option<Time>,
+    /// The results that the last round left for a later commit.
+    #[serde(default)]
+    pub postponed: BTreeMap<TaskKey, Edit>,
 }
 
 impl DaemonInfo {

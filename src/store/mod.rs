@@ -20,12 +20,14 @@ mod columns;
 mod events;
 mod jobs;
 mod kv;
+mod proposals;
 mod records;
 mod retention;
 mod rewind;
 mod rule_notes;
 mod seen;
 mod spending;
+mod task_days;
 mod tasks;
 #[cfg(test)]
 mod tests;
@@ -45,6 +47,7 @@ pub use events::EventFilter;
 pub use jobs::NewRun;
 pub use kv::{ClockSeen, DaemonInfo, StoredPullRequest, Summarised, SyncHistory, setting};
 use rusqlite::{Connection, ErrorCode, Params, Row};
+pub use task_days::TaskDays;
 pub use tasks::Choice;
 pub use timeline::{TimelineFilter, TimelineRow};
 pub use transaction::{SharedStore, Transaction};
@@ -52,7 +55,11 @@ pub use trust::{ConfigOrigin, ExaminedScripts, SideBranch, TrustedConfig, Waitin
 
 /// Each entry takes the database from the format before it to the next. Released entries are never
 /// changed.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("format-2.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("schema.sql"),
+    include_str!("format-2.sql"),
+    include_str!("format-3.sql"),
+];
 
 pub const FILE_NAME: &str = "autopilot.db";
 /// The file beside the database that a daemon holds locked.

@@ -32,6 +32,8 @@ impl Transaction<'_> {
             )?;
         }
         self.execute("DELETE FROM tasks WHERE gone < ?", [&long_gone])?;
+        self.execute("DELETE FROM proposals WHERE settled < ?", [&long_gone])?;
+        self.execute("DELETE FROM read_messages WHERE at < ?", [&long_gone])?;
         let oldest_number = self.get(setting::LAST_RECORD_NUMBER)? - ABSENT_RECORDS_KEPT;
         self.execute(
             "DELETE FROM records WHERE NOT present AND number <= ?",

@@ -13,6 +13,8 @@ use crate::model::{
 /// An activity is forgotten once this many entries have come after it. Runs go with their jobs.
 const ACTIVITIES_KEPT_FOR: i64 = 200_000;
 const LONGEST_SEARCH: usize = 200;
+/// No word begins later than this many characters into another.
+const LONGEST_COMPOUND: usize = 24;
 
 #[derive(Clone, Copy, Debug)]
 pub struct TimelineFilter<'a> {
@@ -41,6 +43,22 @@ impl TimelineFilter<'_> {
     }
 }
 
+/// Adds what may be a word inside another, since the index finds only beginnings. Korean joins nouns
+/// to each other and to English words, as in `API연동` and `결제연동`.
+fn with_inner_words(text: &str) -> String {
+    let is_hangul = |c: char| ('가'..='힣').contains(&c);
+    let mut all = text.to_owned();
+    for word in text.split(|c: char| !c.is_alphanumeric()) {
+        let starts = word.chars().zip(word.char_indices().skip(1));
+        for (previous, (at, character)) in starts.take(LONGEST_COMPOUND) {
+            if is_hangul(previous) || is_hangul(character) {
+                all.extend([" ", &word[at..]]);
+            }
+        }
+    }
+    all
+}
+
 #[derive(Debug)]
 pub enum TimelineRow {
     Run(Box<Run>),
@@ -64,6 +82,18 @@ impl Store {
             }
         }
         Ok(rows)
+    }
+
+    /// The place of the match that is `count` newer than the one at `from`, if there is one.
+    pub fn place_in_timeline(
+        &self,
+        filter: TimelineFilter,
+        from: i64,
+        count: u32,
+    ) -> Result<Option<i64>> {
+        let sql = "SELECT rowid FROM timeline_index(?) WHERE rowid >= ? ORDER BY rowid
+            LIMIT 1 OFFSET ?";
+        self.row(sql, (filter.query(), from, count), |row| row.get(0))
     }
 
     pub fn count_in_timeline(&self, filter: TimelineFilter) -> Result<u32> {
@@ -128,14 +158,14 @@ impl Transaction<'_> {
             Some(crate::model::RunOutcome::Interrupted(trouble)) => &trouble.message,
             _ => "",
         };
-        let summary = excerpt(report.map_or("", |report| &report.summary), 600);
+        let summary = report.map_or("", |report| &report.summary);
         let words = [
             &id.to_string(),
             &run.task_id,
             &run.title,
             &run.node,
             &run.step,
-            &summary,
+            summary,
             failure,
         ]
         .join(" ");
@@ -173,7 +203,15 @@ impl Transaction<'_> {
     fn index(&self, place: i64, words: &str, status: RunStatus, kinds: &str) -> Result<()> {
         let sql = "REPLACE INTO timeline_index (rowid, words, status, kind)
             VALUES (?, ?, ?, 'all ' || ?)";
-        self.execute(sql, (place, &*composed(words), word(status), kinds))
-            .map(drop)
+        self.execute(
+            sql,
+            (
+                place,
+                with_inner_words(&composed(words)),
+                word(status),
+                kinds,
+            ),
+        )
+        .map(drop)
     }
 }

@@ -1,9 +1,9 @@
 //! Syncs the list's repository: it fetches, then either pulls what others wrote or pushes our
 //! edits.
 
-use super::{ListSync, SyncFailure, push::PreparedPush, result::SyncResult};
+use super::{ListSync, LocalState, SyncFailure, push::PreparedPush, result::SyncResult};
 use crate::{
-    git::{self, Branches, Ours},
+    git::{self, Branches, Ours, Upstream},
     observe::upstream::some_of,
     workspace::Members,
 };
@@ -81,34 +81,57 @@ impl ListSync {
             return Ok(());
         }
 
-        let prepared = PreparedPush::on(&self.repository, tip, local).await?;
-        let mut newest = tip.to_owned();
-        if let Some(draft) = &prepared.draft {
-            newest = self.repository.commit(tip, draft).await?;
-            if let Err(error) = self.repository.push(&newest, upstream).await {
-                // It is no failure if someone else has pushed first. The next round takes that in.
-                let now = self.fetch().await?.after;
-                let has_upstream_moved = now.upstreams().next() != Some(upstream);
-                return if has_upstream_moved {
-                    Ok(())
-                } else {
-                    Err(error.into())
-                };
-            }
-            let subject = draft.message.lines().next().unwrap_or_default();
-            result
-                .messages
-                .push(format!("pushed {newest:.8}: {subject}"));
-        }
-        result.last_sync.ownership = prepared.ownership;
-        result.pushed_edits = local.edits.clone();
+        let Some(newest) = self.push(local, upstream, tip, result).await? else {
+            return Ok(());
+        };
         if gap.ahead == 0 && newest != main.tip {
             // The list lacks nothing, so it does no harm if uncommitted work keeps the branch from
             // moving.
-            if let Err(failure) = self.pull(local, main, &newest, &[]).await {
-                tracing::debug!("{} stays behind: {failure}", main.name);
+            match self.pull(local, main, &newest, &[]).await {
+                Ok(has_moved) => result.is_level = has_moved,
+                Err(failure) => tracing::debug!("{} stays behind: {failure}", main.name),
             }
         }
         Ok(())
+    }
+
+    /// Returns the upstream's newest commit afterwards, or `None` if someone else pushed first. That
+    /// is no failure, and the next round takes it in.
+    async fn push(
+        &self,
+        local: &LocalState,
+        upstream: &Upstream,
+        tip: &str,
+        result: &mut SyncResult,
+    ) -> Result<Option<String>, SyncFailure> {
+        let mut dispatchers = self.repository.dispatchers(tip).await?;
+        let prepared = PreparedPush::on(&self.repository, tip, local, &dispatchers).await?;
+        dispatchers.retain(|name| *name != local.owner_note.text);
+        result.others = Some(dispatchers);
+        let mut newest = tip.to_owned();
+        if prepared.can_wait() {
+            result.postponed = local.edits.clone();
+        } else {
+            if let Some(draft) = prepared.draft() {
+                newest = self.repository.commit(tip, &draft).await?;
+                if let Err(error) = self.repository.push(&newest, upstream).await {
+                    let now = self.fetch().await?.after;
+                    let has_moved = now.upstreams().next() != Some(upstream);
+                    return if has_moved {
+                        Ok(None)
+                    } else {
+                        Err(error.into())
+                    };
+                }
+                let subject = draft.message.lines().next().unwrap_or_default();
+                let message = format!("pushed {newest:.8}: {subject}");
+                result.messages.push(message);
+                result.has_pushed = true;
+            }
+            result.pushed_edits = local.edits.clone();
+        }
+        result.pushed_additions = local.additions.clone();
+        result.last_sync.ownership = prepared.ownership;
+        Ok(Some(newest))
     }
 }

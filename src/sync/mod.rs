@@ -1,6 +1,7 @@
 //! Keeps a list that is shared through git in sync with its upstream, and fetches the commits that
 //! are records.
 
+mod additions;
 mod commits;
 mod list;
 mod ownership;
@@ -12,13 +13,14 @@ mod round;
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 pub use self::{
-    ownership::{release_ownership, unpushed},
+    additions::queue_addition,
+    ownership::{has_idle_claims, release_ownership, unpushed_count},
     result::{SyncResult, remember_sync},
-    round::{SyncRound, needs_sync, sync_round},
+    round::{SyncDemand, SyncRound, needs_sync, other_dispatcher, sync_round},
 };
 use crate::{
     git::{self, Repository},
-    model::{Diagnostic, Edit, Note, TaskKey},
+    model::{Addition, Diagnostic, Edit, Note, TaskKey},
     store,
     workspace::{self, Layout, List},
 };
@@ -54,6 +56,8 @@ struct LocalState {
     lists: Vec<(Arc<List>, Vec<TaskKey>)>,
     /// The edits that have yet to be pushed.
     edits: BTreeMap<TaskKey, Edit>,
-    /// The tasks that this dispatcher wants to own, so that it may start them.
-    wanted_tasks: Vec<TaskKey>,
+    additions: Vec<Addition>,
+    demand: SyncDemand,
+    /// The results of jobs may be left for a later commit, if no other dispatcher needs them.
+    may_postpone: bool,
 }

@@ -1,14 +1,17 @@
 //! Fast-forwards the work tree, keeping the edits in its task files that no commit has.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
-use super::{ListSync, LocalState, SyncFailure};
+use super::{
+    ListSync, LocalState, SyncFailure,
+    additions::{add_to, is_in},
+};
 use crate::{
     git::{self, LocalBranch},
     markdown::{Splice, Versions},
     model::{Diagnostic, Task},
     store::Store,
-    workspace::{Layout, List, Reader, Writer, Written},
+    workspace::{Layout, Reader, Writer, Written},
 };
 
 /// How often a task file that someone keeps writing to is tried.
@@ -16,6 +19,8 @@ const ATTEMPTS: usize = 40;
 
 impl ListSync {
     /// Moves the main branch to `tip`. `changed_by_others` are the files that others have changed.
+    /// Returns `false` if the user has moved the branch first.
+    ///
     /// The task files are merged before the branch moves: were it the other way round, a crash
     /// would leave them looking as if the user had undone the upstream's changes.
     pub(super) async fn pull(
@@ -24,21 +29,17 @@ impl ListSync {
         main: &LocalBranch,
         tip: &str,
         changed_by_others: &[String],
-    ) -> Result<(), SyncFailure> {
+    ) -> Result<bool, SyncFailure> {
         let repository = &self.repository;
         let head = main.tip.as_str();
         let changed = repository.differing(head, tip).await?;
         let mut merged = Vec::new();
-        for (list, _) in &local.lists {
-            let Some(file) = repository
-                .name_of(&list.path)
-                .filter(|file| changed.contains(file))
-            else {
+        for name in local.files_that_we_write() {
+            let file = repository.name_of(&local.layout.root.join(name));
+            let Some(file) = file.filter(|file| changed.contains(file)) else {
                 continue;
             };
-            let base = repository.checked_out(head, &file).await?;
-            let theirs = repository.checked_out(tip, &file).await?;
-            let Some((base, theirs)) = base.zip(theirs) else {
+            let Some((base, theirs)) = self.versions(local, name, &file, [head, tip]).await? else {
                 continue;
             };
             if !repository
@@ -46,18 +47,18 @@ impl ListSync {
                 .await?
                 .is_empty()
             {
-                return Err(Diagnostic::about(&list.parsed.file, "it has staged changes").into());
+                return Err(Diagnostic::about(&name.into(), "it has staged changes").into());
             }
             if !self.is_still_on(main).await? {
-                return Ok(());
+                return Ok(false);
             }
             local
-                .merge_into(list, &base, &theirs, changed_by_others.contains(&file))
+                .merge_into(name, &base, &theirs, changed_by_others.contains(&file))
                 .await?;
             merged.push(file);
         }
         if !self.is_still_on(main).await? {
-            return Ok(());
+            return Ok(false);
         }
         // A thread of its own lets git finish even if the daemon stops. If git were killed, it
         // would leave its locks behind.
@@ -67,9 +68,33 @@ impl ListSync {
         let moved = tokio::task::spawn_blocking(move || {
             git::wait(repository.fast_forward(&head, &tip, &merged))
         });
-        Ok(moved
+        moved
             .await
-            .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?)
+            .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?;
+        Ok(true)
+    }
+
+    /// A file as the two commits have it. What we have added and pushed is in the work tree and
+    /// upstream alike, so it is put into the older version too, or the merge would keep it twice.
+    async fn versions(
+        &self,
+        local: &LocalState,
+        name: &str,
+        file: &str,
+        [head, tip]: [&str; 2],
+    ) -> Result<Option<(String, String)>, SyncFailure> {
+        let mut base = self.repository.checked_out(head, file).await?;
+        let Some(theirs) = self.repository.checked_out(tip, file).await? else {
+            return Ok(None);
+        };
+        let syntax = &local.layout.syntax;
+        for addition in local.additions.iter().filter(|it| it.file == name) {
+            let base = base.get_or_insert_default();
+            if is_in(addition, &theirs, syntax)? {
+                add_to(addition, base, syntax)?;
+            }
+        }
+        Ok(base.map(|base| (base, theirs)))
     }
 
     /// Whether the user has left the branch as it was, and has begun no merge or the like.
@@ -87,15 +112,32 @@ impl ListSync {
 }
 
 impl LocalState {
+    /// The task files, and the decision logs that we have added to, by their paths from the workspace.
+    fn files_that_we_write(&self) -> BTreeSet<&str> {
+        let lists = self.lists.iter().map(|(list, _)| &*list.parsed.file);
+        let logs = self.additions.iter().map(|addition| addition.file.as_str());
+        lists.chain(logs).collect()
+    }
+
     async fn merge_into(
         &self,
-        list: &List,
+        name: &str,
         base: &str,
         theirs: &str,
         is_changed_by_others: bool,
     ) -> Result<(), SyncFailure> {
         let mut writer = Writer::new(self.state_folder.join("recovery"));
+        // A decision log is read as a list with no tasks, which is merged line by line.
+        let mut tasks = self.layout.tasks.clone();
+        if self
+            .lists
+            .iter()
+            .all(|(list, _)| *list.parsed.file != *name)
+        {
+            tasks = vec![name.into()];
+        }
         let mut reader = Reader::new(Layout {
+            tasks,
             archives: Vec::new(),
             decisions: Vec::new(),
             ..self.layout.clone()
@@ -110,7 +152,11 @@ impl LocalState {
         };
         let mut merge = || -> Result<Written, SyncFailure> {
             let contents = reader.read();
-            let Some(list) = contents.lists.iter().find(|read| read.path == list.path) else {
+            let Some(list) = contents
+                .lists
+                .iter()
+                .find(|read| *read.parsed.file == *name)
+            else {
                 return Ok(Written::Changed);
             };
             let versions = Versions {
@@ -140,6 +186,6 @@ impl LocalState {
             };
             tokio::time::sleep(pause).await;
         }
-        Err(Diagnostic::about(&list.parsed.file, "it keeps changing").into())
+        Err(Diagnostic::about(&name.into(), "it keeps changing").into())
     }
 }

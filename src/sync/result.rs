@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::commits::{Fetch, remember_fetches};
 use crate::{
-    model::{Activity, ActivityKind, Edit, Event, EventKind, LastSync, TaskKey},
+    model::{Activity, ActivityKind, Addition, Edit, Event, EventKind, LastSync, TaskKey},
     session::{Result, Tx},
     store::setting,
 };
@@ -16,6 +16,14 @@ pub struct SyncResult {
     pub(super) has_fetched: bool,
     /// The edits that are upstream now, or have no place there.
     pub(super) pushed_edits: BTreeMap<TaskKey, Edit>,
+    pub(super) pushed_additions: Vec<Addition>,
+    /// The edits that it has left for a later commit.
+    pub(super) postponed: BTreeMap<TaskKey, Edit>,
+    pub(super) has_pushed: bool,
+    /// The branch here has moved up to all that was pushed.
+    pub(super) is_level: bool,
+    /// The other dispatchers, if it got far enough to look for them.
+    pub(super) others: Option<Vec<String>>,
     /// What the round did, in words for the event log.
     pub(super) messages: Vec<String>,
     /// Why the list's part of the round failed.
@@ -44,10 +52,30 @@ pub fn remember_sync(tx: &Tx, result: &SyncResult) -> Result<()> {
     if result.has_fetched {
         history.fetched = Some(last_sync.began);
     }
+    if result.has_pushed {
+        history.pushed = Some(last_sync.ended);
+    }
+    if let Some(others) = &result.others {
+        history.others.clone_from(others);
+    }
+    history.postponed.clone_from(&result.postponed);
     history.last_sync = Some(last_sync);
     history.trouble = result.trouble.clone();
     tx.store().set(setting::SYNC_HISTORY, &history)?;
+    note_pushed_additions(tx, result)?;
     forget_pushed_edits(tx, &result.pushed_edits)
+}
+
+fn note_pushed_additions(tx: &Tx, result: &SyncResult) -> Result<()> {
+    if result.pushed_additions.is_empty() {
+        return Ok(());
+    }
+    Ok(tx.store().update(setting::ADDITIONS, |all| {
+        for addition in all.iter_mut() {
+            addition.is_pushed |= result.pushed_additions.contains(addition);
+        }
+        all.retain(|addition| !(addition.is_pushed && result.is_level));
+    })?)
 }
 
 /// Logs what the round did, and whether syncing has begun or ceased to fail.

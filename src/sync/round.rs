@@ -5,9 +5,11 @@
 //! tasks again before it asks for another round, so no task is ever taken on the strength of a list
 //! that has not been read.
 
+use chrono::TimeDelta;
+
 use super::{
     ListSync, LocalState, commits,
-    ownership::{owner_note, unpushed},
+    ownership::{owner_note, unpushed, unpushed_count},
     result::SyncResult,
 };
 use crate::{
@@ -18,6 +20,7 @@ use crate::{
         upstream::{commit_upstreams, fetches_list},
     },
     session::{Result, Session},
+    store::setting,
 };
 
 /// A sync round that is ready to be made.
@@ -27,11 +30,26 @@ pub struct SyncRound {
     commits: Vec<CommitUpstream>,
 }
 
-/// Absent unless there is an upstream that we fetch. A dry run passes no `ownership`, and only
-/// fetches.
-pub fn sync_round(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<SyncRound>> {
+/// A dispatcher that has the list to itself pushes its jobs' results at least this often.
+const LONGEST_POSTPONEMENT: TimeDelta = TimeDelta::hours(1);
+
+/// What the loop wants of a round, besides pushing our edits.
+#[derive(Clone, Default)]
+pub struct SyncDemand {
+    /// The tasks that this dispatcher wants to own, so that it may start them.
+    pub wanted: Vec<TaskKey>,
+    /// Those that it will want next. One that has the list to itself claims them in the same commit.
+    pub later: Vec<TaskKey>,
+    /// It has work under way, so more results are coming.
+    pub is_busy: bool,
+    /// It is a loop that takes any task, and not a command.
+    pub is_dispatcher: bool,
+}
+
+/// Absent unless there is an upstream that we fetch. A dry run passes no `demand`, and only fetches.
+pub fn sync_round(session: &Session, demand: Option<SyncDemand>) -> Result<Option<SyncRound>> {
     let sync_round = SyncRound {
-        list: list_sync(session, ownership)?,
+        list: list_sync(session, demand)?,
         commits: commit_upstreams(session.observer().history(), session.config()),
     };
     Ok(session
@@ -41,7 +59,7 @@ pub fn sync_round(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Op
         .then_some(sync_round))
 }
 
-fn list_sync(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<ListSync>> {
+fn list_sync(session: &Session, demand: Option<SyncDemand>) -> Result<Option<ListSync>> {
     let history = session.observer().history();
     let Some((repository, _)) = history.workspace() else {
         return Ok(None);
@@ -52,14 +70,14 @@ fn list_sync(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<
     Ok(Some(ListSync {
         repository: repository.clone(),
         branch: session.config().git.branch.clone(),
-        local: local_state(session, ownership)?,
+        local: local_state(session, demand)?,
     }))
 }
 
 /// Absent if the round may only fetch.
-fn local_state(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Option<LocalState>> {
+fn local_state(session: &Session, demand: Option<SyncDemand>) -> Result<Option<LocalState>> {
     let snapshot = session.snapshot();
-    let Some((owner_note, wanted_tasks)) = owner_note(session).zip(ownership) else {
+    let Some((owner_note, demand)) = owner_note(session).zip(demand) else {
         return Ok(None);
     };
     if snapshot.blockers.iter().any(Blocker::stops_writing) {
@@ -78,12 +96,37 @@ fn local_state(session: &Session, ownership: Option<&[TaskKey]>) -> Result<Optio
         state_folder: session.paths().state.clone(),
         lists,
         edits: unpushed(session)?,
-        wanted_tasks: wanted_tasks.to_vec(),
+        additions: session.store().get(setting::ADDITIONS)?,
+        may_postpone: may_postpone(session, &demand)?,
+        demand,
     }))
 }
 
+fn may_postpone(session: &Session, demand: &SyncDemand) -> Result<bool> {
+    let pushed = session.store().get(setting::SYNC_HISTORY)?.pushed;
+    let is_recent = pushed.is_some_and(|at| (session.now() - at).abs() < LONGEST_POSTPONEMENT);
+    Ok(demand.is_busy && is_recent)
+}
+
+/// The dispatcher that last took a task from the list, if that is another. It fetches only if none is
+/// known yet, and knows of none if git fails.
+pub async fn other_dispatcher(session: &Session) -> Option<String> {
+    let list = list_sync(session, None).ok()??;
+    let find = async || {
+        let branches = list.repository.branches(list.branch.as_deref()).await;
+        let tip = branches.ok()?.main?.upstream?.tip?;
+        let mut names = list.repository.dispatchers(&tip).await.ok()?.into_iter();
+        names.find(|name| Some(name.as_str()) != session.snapshot().owner_name())
+    };
+    if let Some(name) = find().await {
+        return Some(name);
+    }
+    list.fetch().await.ok()?;
+    find().await
+}
+
 /// Whether there are edits to push or changes to take in, with nothing in the way.
-pub fn needs_sync(session: &Session) -> Result<bool> {
+pub fn needs_sync(session: &Session, demand: &SyncDemand) -> Result<bool> {
     let is_behind = session
         .snapshot()
         .sync_state
@@ -91,7 +134,13 @@ pub fn needs_sync(session: &Session) -> Result<bool> {
         .is_some_and(|sync_state| sync_state.last_sync.is_none());
     let may_sync =
         session.snapshot().owner_name().is_some() && session.snapshot().blockers.is_empty();
-    Ok(may_sync && (is_behind || !unpushed(session)?.is_empty()))
+    if !may_sync || is_behind {
+        return Ok(may_sync);
+    }
+    let edits = unpushed(session)?;
+    let postponed = session.store().get(setting::SYNC_HISTORY)?.postponed;
+    let can_wait = edits == postponed && may_postpone(session, demand)?;
+    Ok(unpushed_count(session)? > if can_wait { edits.len() } else { 0 })
 }
 
 impl SyncRound {

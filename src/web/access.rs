@@ -58,8 +58,12 @@ pub(super) async fn require_token(
         .and_then(|value| value.strip_prefix("Bearer "));
     let offered = in_address.as_deref().or(bearer);
     if !offered.is_some_and(|offered| is_same_secret(offered, &token.0)) {
-        let message = "this needs the workspace's token; \
-                       `autopilot console` prints the address that signs in";
+        let message = if in_address.is_some() {
+            "that token is wrong, or has been replaced; \
+             `autopilot console` prints the address that signs in"
+        } else {
+            "this needs the workspace's token; `autopilot console` prints the address that signs in"
+        };
         return Err(Problem::new(
             StatusCode::UNAUTHORIZED,
             "unauthorized",

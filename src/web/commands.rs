@@ -43,6 +43,22 @@ struct ApproveRequest {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+struct BatchRequest {
+    token: String,
+}
+
+/// With `text`, the job goes on as after an answer.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RecoverRequest {
+    id: String,
+    #[serde(default)]
+    text: String,
+    token: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct ReasonRequest {
     id: String,
     reason: Option<String>,
@@ -86,9 +102,10 @@ struct ReportRequest {
 
 pub(super) fn routes() -> Router<Arc<Site>> {
     Router::new()
+        .route("/api/add", post(add))
         .route(
-            "/api/add",
-            command(|session, TextRequest { text }| ops::add(session, &text)),
+            "/api/approve-batch",
+            command(|session, BatchRequest { token }| ops::approve_batch(session, Some(&token))),
         )
         .route(
             "/api/keep",
@@ -118,12 +135,7 @@ pub(super) fn routes() -> Router<Arc<Site>> {
                 ops::dispatch(session, &id, token.as_deref())
             }),
         )
-        .route(
-            "/api/recover",
-            command(|session, TaskRequest { id, token }| {
-                ops::recover(session, &id, token.as_deref())
-            }),
-        )
+        .route("/api/recover", command(recover))
         .route(
             "/api/answer",
             command(|session, AnswerRequest { id, text, token }| {
@@ -171,6 +183,26 @@ where
     post(move |State(site): Shared, Object(body)| async move {
         reply(&site, move |session| work(session, body)).await
     })
+}
+
+fn recover(session: &mut Session, request: RecoverRequest) -> Result<ops::Done> {
+    let RecoverRequest { id, text, token } = request;
+    match text.trim() {
+        "" => ops::recover(session, &id, token.as_deref()),
+        advice => ops::answer(session, &id, advice, token.as_deref()),
+    }
+}
+
+async fn add(
+    State(site): Shared,
+    Object(TextRequest { text }): Object<TextRequest>,
+) -> Reply<ops::Done> {
+    site.session_thread
+        .ask_on_own_thread(Session::beside_daemon, async move |session| {
+            ops::add(session, &text).await
+        })
+        .await
+        .map(Json)
 }
 
 async fn claim(

@@ -30,13 +30,14 @@ const STYLE: &str = concat!(
     include_str!("assets/phone.css")
 );
 
-const SCRIPTS: [(&str, &str); 7] = [
+const SCRIPTS: [(&str, &str); 8] = [
     ("/console.js", include_str!("assets/console.js")),
     ("/buttons.js", include_str!("assets/buttons.js")),
     ("/commands.js", include_str!("assets/commands.js")),
     ("/drafts.js", include_str!("assets/drafts.js")),
     ("/log.js", include_str!("assets/log.js")),
     ("/morph.js", include_str!("assets/morph.js")),
+    ("/scrolling.js", include_str!("assets/scrolling.js")),
     ("/session.js", include_str!("assets/session.js")),
 ];
 

@@ -27,6 +27,8 @@ struct MergeRequest {
     ids: Vec<String>,
     all: bool,
     token: Option<String>,
+    /// One for each of the `ids`.
+    tokens: Vec<String>,
     pr: bool,
 }
 
@@ -55,6 +57,9 @@ impl MergeRequest {
         if self.token.is_some() && names.len() != 1 {
             return Err("a `token` is for one task, so name exactly one");
         }
+        if !self.tokens.is_empty() && self.tokens.len() != self.ids.len() {
+            return Err("give one of the `tokens` for each of the `ids`");
+        }
         Ok(if self.all {
             MergeTarget::All
         } else {
@@ -69,7 +74,7 @@ async fn merge(
 ) -> Result<Response, Problem> {
     let target = request.target().map_err(bad_request)?;
     let work = async move |session: &mut Session| {
-        let seen = request.token.as_deref();
+        let seen = &[request.token.as_slice(), &request.tokens].concat();
         Ok(if request.pr {
             let proposed = ops::merge_by_pull_request(session, &target, seen, &mut |_| {}).await?;
             Json(proposed).into_response()

@@ -104,6 +104,8 @@ pub(super) struct LogExcerpt {
     pub next: u64,
     /// Whether asking again from `next` may bring more.
     pub more: bool,
+    /// The line that follows `output` and has not ended. A later part has it whole.
+    pub unfinished: String,
 }
 
 impl LogExcerpt {
@@ -132,6 +134,7 @@ impl LogExcerpt {
             from,
             next: reader.offset,
             more,
+            unfinished: harmless(&reader.unfinished_line()),
         })
     }
 }

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use super::Problem;
 use crate::{
     config::Paths,
-    session::{Error, Result, Session, is_daemon_running},
+    session::{Result, Session, is_daemon_running},
     store::setting,
 };
 
@@ -66,14 +66,7 @@ impl SessionThread {
         open: fn(Paths) -> Result<Session>,
         work: impl AsyncFnOnce(&mut Session) -> Result<T> + Send + 'static,
     ) -> std::result::Result<T, Problem> {
-        let (reply, answer) = oneshot::channel();
-        let paths = self.paths.clone();
-        let _ = std::thread::Builder::new().spawn(move || {
-            let runtime = super::runtime().map_err(Error::io("the event loop"));
-            let work = async { work(&mut open(paths)?).await };
-            let _ = reply.send(runtime.and_then(|runtime| runtime.block_on(work)));
-        });
-        receive(answer).await
+        receive(Session::on_own_thread(self.paths.clone(), open, work)).await
     }
 }
 

@@ -14,6 +14,7 @@ mod support;
 
 mod doctor;
 mod failures;
+mod hook;
 mod jobs;
 mod judges;
 mod money;

@@ -19,6 +19,7 @@ mod format;
 mod gate;
 mod git;
 mod merging;
+mod morning;
 mod moves;
 mod nodes;
 mod tasks;

@@ -26,7 +26,7 @@ pub struct Notify {
     #[schemars(with = "Option<String>")]
     pub server: Option<Url>,
     pub chat: Option<i64>,
-    /// The one Telegram user who may press the buttons. Without one there are no buttons.
+    /// The one Telegram user who may give commands and press buttons. Without one there are neither.
     pub user: Option<i64>,
     token_env: Option<Variable>,
     token_file: Option<String>,

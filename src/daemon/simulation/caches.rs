@@ -57,6 +57,7 @@ fn facts(snapshot: &Snapshot) -> String {
         sync_state,
         untrusted,
         blockers,
+        proposals,
     } = snapshot;
     let tasks = board.entries().iter().map(|entry| {
         let lookups = (
@@ -85,7 +86,7 @@ fn facts(snapshot: &Snapshot) -> String {
     unordered.sort();
     let rest = (
         all_records.last_edited(),
-        (jobs, repositories, queues, main_tips),
+        (jobs, repositories, queues, main_tips, proposals),
         probe_answers,
         judge_backoffs,
         health,

@@ -35,6 +35,8 @@ When you stop, write JSON to the file that the environment variable AUTOPILOT_RE
     {"outcome": "done", "summary": "one or two sentences"}
 
 The outcome is `done`, `already_done`, `premise_false`, `needs_input` (put your question in the summary) or `failed`. With `failed` you may add a "code": `stale_context` if what you were given is out of date, `missing_source` if something that you need is not there yet, or `manual.review` if a person must look.
+
+If you noticed other work that needs doing, leave it, and add "follow_ups": a list of tasks, each one line that can be understood alone. If you made a choice that should bind later tasks, add it to "decisions" in the same way. The owner is asked about each, so list only what matters.
 "#;
 
 impl fmt::Display for TaskPrompt<'_> {

@@ -63,6 +63,28 @@ impl TaskFile {
     }
 }
 
+/// Splits a pasted list into its tasks, each without its box. Text that does not begin with an open
+/// box is one task, and a box that is indented or not open belongs to the task above it.
+pub fn separate_tasks(text: &str) -> Vec<String> {
+    let without_box = |line: &'_ str| {
+        let rest = line.strip_prefix(['-', '*', '+']).unwrap_or(line);
+        let is_indented = line.starts_with(char::is_whitespace);
+        let words = rest.trim_start().strip_prefix("[ ] ");
+        words.filter(|_| !is_indented).map(str::to_owned)
+    };
+    if without_box(text).is_none() {
+        return vec![text.to_owned()];
+    }
+    let mut tasks = Vec::<String>::new();
+    for line in text.lines() {
+        match (without_box(line), tasks.last_mut()) {
+            (None, Some(task)) => task.extend(["\n", line.trim_start()]),
+            (words, _) => tasks.extend(words),
+        }
+    }
+    tasks
+}
+
 /// Returns the line ending of the first line.
 fn line_ending(text: &str) -> &'static str {
     let first_end = text.find(['\n', '\r']).map_or("", |at| &text[at..]);

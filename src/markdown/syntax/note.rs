@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::inline::without_code;
 use crate::model::{
     Note, NoteKind,
-    text::{composed, excerpt},
+    text::{composed, excerpt, is_direction_mark},
 };
 
 const OPENING: &str = " (autopilot ";
@@ -28,36 +28,74 @@ pub fn render(note: &Note) -> String {
 }
 
 /// Makes `text` one short line that cannot end the note early, open markup, or be taken for a tag
-/// or a field by another tool.
+/// or a field by another tool. People copy error messages from it, so a character gets a backslash
+/// only where it could do one of those things.
 fn sanitize(text: &str) -> String {
-    let characters: Vec<char> = excerpt(&composed(text), MAX_CHARACTERS).chars().collect();
-    let replaced = characters.iter().enumerate().map(|(index, &character)| {
-        let previous = index
-            .checked_sub(1)
-            .map_or(' ', |before| characters[before]);
-        let next = characters.get(index + 1).copied().unwrap_or(' ');
-        match character {
-            '(' | '[' | '{' | '<' => '‹',
-            ')' | ']' | '}' | '>' => '›',
-            '`' => '\'',
-            '~' => '∼',
-            '$' => '＄',
-            '|' | '\\' => '/',
-            '_' | '#' if previous.is_alphanumeric() && next.is_alphanumeric() => character,
-            '%' | '=' if next != character => character,
-            '*'
-            | '_'
-            | '#'
-            | '%'
-            | '='
-            | '^'
-            | '\u{202a}'..='\u{202e}'
-            | '\u{2066}'..='\u{2069}' => ' ',
-            _ if FIELD_SIGNS.contains(character) => ' ',
-            _ => character,
+    let is_dropped = |c| FIELD_SIGNS.contains(c) || is_direction_mark(c);
+    // A backslash does not keep a backtick from ending a code span that the title has begun.
+    let text = composed(text).replace(is_dropped, " ").replace('`', "'");
+    let text = excerpt(&text, MAX_CHARACTERS);
+    let has = |parts: &[&str]| parts.iter().any(|part| text.contains(part));
+    let is_repeated = |part: &str| text.matches(part).nth(1).is_some();
+    let has_plain_parentheses =
+        closing_parenthesis(&format!("{text})")) == Some(text.len()) && !has(&["](", "::", "\\"]);
+    let has_plain_brackets = !has(&["](", "][", "[[", "[^", "::", "[ ]", "[x]"]);
+
+    let mut escaped = String::new();
+    let mut previous = ' ';
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let next = characters.peek().copied().unwrap_or(')');
+        let is_markup = match character {
+            '(' | ')' => !has_plain_parentheses,
+            '[' | ']' => !has_plain_brackets,
+            '<' => next.is_ascii_alphabetic() || "/!?%".contains(next),
+            '!' => previous == '<',
+            '\\' => next.is_ascii_punctuation(),
+            '*' => previous != ' ' || next != ' ',
+            '_' => !previous.is_alphanumeric() || !next.is_alphanumeric(),
+            '#' => !previous.is_alphanumeric() && next != ' ',
+            '$' => is_repeated("$"),
+            '~' => is_repeated("~"),
+            '=' => next == '=' && is_repeated("=="),
+            '%' => next == '%' || previous == '%',
+            _ => false,
+        };
+        if is_markup {
+            escaped.push('\\');
         }
-    });
-    excerpt(&replaced.collect::<String>(), MAX_CHARACTERS)
+        escaped.push(character);
+        previous = character;
+    }
+    escaped
+}
+
+/// Gives each character with its offset, and whether it is bare. A backslash that escapes one is
+/// left out.
+fn unescaped(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
+    let mut characters = text.char_indices().peekable();
+    std::iter::from_fn(move || {
+        let (at, character) = characters.next()?;
+        let escaped =
+            characters.next_if(|(_, next)| character == '\\' && next.is_ascii_punctuation());
+        Some(escaped.map_or((at, character, true), |(at, next)| (at, next, false)))
+    })
+}
+
+/// Finds the `)` that closes a parenthesis which was opened before `text`.
+fn closing_parenthesis(text: &str) -> Option<usize> {
+    let mut depth = 0_usize;
+    for (at, character, is_bare) in unescaped(text) {
+        match character {
+            // A note that was never closed must not swallow the next one.
+            '(' if is_bare && text[at..].starts_with(OPENING.trim_start()) => return None,
+            '(' if is_bare => depth += 1,
+            ')' if is_bare && depth == 0 => return Some(at),
+            ')' if is_bare => depth -= 1,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// Returns our notes in `line`, each with its byte range. There is more than one only after a
@@ -80,13 +118,12 @@ fn read_at(line: &str, start: usize) -> Option<(Range<usize>, Note)> {
     let (kind, rest) = KINDS
         .iter()
         .find_map(|(kind, label)| Some((*kind, rest.strip_prefix(label)?)))?;
-    let length = rest
-        .find(['(', ')'])
-        .filter(|&at| rest[at..].starts_with(')'))?;
+    let length = closing_parenthesis(rest)?;
+    let text: String = unescaped(rest[..length].trim()).map(|it| it.1).collect();
     let note = Note {
         kind,
         date: date.parse().ok()?,
-        text: composed(rest[..length].trim()).into_owned(),
+        text: composed(&text).into_owned(),
     };
     Some((start..line.len() - rest.len() + length + 1, note))
 }

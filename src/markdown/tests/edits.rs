@@ -38,6 +38,31 @@ fn a_note_goes_before_whatever_must_end_the_line() {
 }
 
 #[test]
+fn a_note_keeps_an_errors_text_and_escapes_only_what_could_be_markup() {
+    for (error, written) in [
+        ("tax(100) != $5 in a[0] {x} a_b 2 * 3 > 1", None),
+        ("C:\\src a == b ~/x", None),
+        ("1) Vec<T> :(", Some("1\\) Vec\\<T> :\\(")),
+        (
+            "[a](b) #tag **c** $1 $2",
+            Some(r"\[a\]\(b\) \#tag \*\*c\*\* \$1 \$2"),
+        ),
+        (
+            "a (autopilot 2027-01-02 closed: b)",
+            Some(r"a \(autopilot 2027-01-02 closed: b\)"),
+        ),
+        ("ends with \\", Some("ends with \\\\")),
+    ] {
+        let text = annotated("- [ ] a\n", 0, Some(&note(NeedsYou, error)));
+        let ending = format!("needs you: {})\n", written.unwrap_or(error));
+        assert!(text.ends_with(&ending), "{text}");
+        let task = &read(&text).tasks[0];
+        assert_eq!(task.our_note.as_ref().unwrap().text, error);
+        assert_eq!(task.title, "a");
+    }
+}
+
+#[test]
 fn nothing_in_a_note_counts_as_the_tasks_or_escapes_it() {
     let hostile = note(
         NeedsYou,
@@ -50,7 +75,7 @@ fn nothing_in_a_note_counts_as_the_tasks_or_escapes_it() {
     let read_back = Task::clone(&read(&text).tasks[0]);
     let written = &read_back.our_note.as_ref().unwrap().text;
     assert!(
-        written.chars().count() <= 160 && !written.contains(['(', ')', '`', '<', '*', '#', '⛔']),
+        written.chars().count() <= 160 && !written.contains(['`', '⛔']),
         "{written}"
     );
     assert_eq!(

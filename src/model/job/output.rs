@@ -32,6 +32,10 @@ pub enum Output {
     Decision {
         text: String,
     },
+    /// Further work that the worker noticed and left alone.
+    FollowUp {
+        text: String,
+    },
 }
 
 impl Output {
@@ -54,7 +58,9 @@ impl Output {
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Note { text } | Self::Decision { text } => f.write_str(text),
+            Self::Note { text } | Self::Decision { text } | Self::FollowUp { text } => {
+                f.write_str(text)
+            }
             Self::File { path } | Self::Log { path } | Self::Preview { path } => f.write_str(path),
             Self::Url { url } => f.write_str(url),
             Self::Change(branch) => write!(f, "{} ({})", branch.name, branch.size()),

@@ -172,8 +172,8 @@ impl WorkBranch {
         match &self.obstacle {
             // A merge of the branch by hand would pass no gate, and could bring in dropped work.
             None => match id {
-                Some(id) => format!("run autopilot merge {id}, or approve it: {size}"),
-                None => format!("merge {name}{place}, or approve it: {size}"),
+                Some(id) => format!("run autopilot merge {id} ({size})"),
+                None => format!("merge {name}{place} ({size})"),
             },
             Some(MergeObstacle::BranchDeleted) => format!(
                 "its branch was deleted unmerged; `git branch {name} {head:.12}`{place} brings \

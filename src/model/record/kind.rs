@@ -26,6 +26,8 @@ pub enum RecordKind {
     Commit,
     /// A probe's latest answer.
     Probe,
+    /// A decision that a person seems to have made in a conversation, and has yet to accept.
+    Proposal,
 }
 
 /// What the records of one kind may do, and how they are treated. In the comments of the fields,
@@ -63,6 +65,8 @@ pub struct KindRules {
     pub is_final: bool,
     /// Two records with the same text and different ids are two events.
     pub is_identified_by_id: bool,
+    /// It may yet be dismissed, so it speaks for no task and no worker is shown it.
+    pub is_provisional: bool,
 }
 
 impl KindRules {
@@ -81,6 +85,7 @@ impl KindRules {
         is_keyword_scanned: false,
         is_final: false,
         is_identified_by_id: false,
+        is_provisional: false,
     };
 
     /// The rules shared by every kind that a person writes in the workspace's own files.
@@ -144,6 +149,15 @@ impl RecordKind {
                 is_current_state: true,
                 may_be_own_work: true,
                 ..KindRules::DEFAULT
+            },
+            // The judges are told to disregard mere proposals, so the label must not say that.
+            Self::Proposal => &KindRules {
+                label: "decision in a conversation",
+                can_close: false,
+                why_it_only_holds: "you have yet to accept that decision, in `autopilot review`",
+                is_final: true,
+                is_provisional: true,
+                ..KindRules::HUMAN_WRITTEN
             },
         }
     }

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Blocker, Board, Coverage, Digest, Edit, Entry, Job, MergeQueue, NodeHealth, ProbeAnswer,
-    RecordNumber, Records, RepositoryHere, RuleNote, Spent, Status, SyncState, TaskKey, TaskState,
-    Time, Untrusted, VerdictCache,
+    Proposal, ProposalId, RecordNumber, Records, RepositoryHere, RuleNote, Spent, Status,
+    SyncState, TaskKey, TaskState, Time, Untrusted, VerdictCache,
 };
 
 /// The files and the store, read together. The gate and the planner see nothing else.
@@ -30,6 +30,8 @@ pub struct Snapshot {
     /// The jobs that have not ended.
     pub jobs: BTreeMap<TaskKey, Job>,
     pub edits: HashMap<TaskKey, Edit>,
+    /// The proposals that wait for a person, oldest first.
+    pub proposals: Vec<(ProposalId, Proposal)>,
     pub repositories: Vec<RepositoryHere>,
     pub queues: Vec<MergeQueue>,
     /// The state of each main branch whose code the judges may read, by its project's name. An

@@ -31,6 +31,8 @@ pub enum StateChange {
     /// A person says that the work on the branch does for the task as it reads now.
     AcceptWording(Wording),
     Close(CloseInfo),
+    /// A person agrees with the gate's close.
+    AcceptClose,
     /// From now on only a person may make the close that the judge wants.
     HoldClose,
     /// Our close does not stand, because a person has ticked or rewritten the task.

@@ -27,6 +27,9 @@ pub struct CloseInfo {
     pub finding: Finding,
     /// The newest record at the time.
     pub as_of: RecordNumber,
+    /// A person has seen the gate's close, and agrees with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_accepted: bool,
 }
 
 /// The task's most recent job that has ended.

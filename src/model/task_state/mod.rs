@@ -151,6 +151,11 @@ impl TaskState {
                 parts.close = Some(close);
                 self.requested = None;
             }
+            StateChange::AcceptClose => {
+                if let Some(close) = &mut parts.close {
+                    close.is_accepted = true;
+                }
+            }
             StateChange::HoldClose => self.is_close_held = true,
             StateChange::ForgetClose => parts.close = None,
             StateChange::Reopen { at } => {

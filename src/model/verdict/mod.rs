@@ -52,7 +52,7 @@ impl Verdict {
             Self::PremiseFalse => "premise_false",
             Self::Duplicate => "duplicate",
             Self::Unsure => "unsure",
-            Self::Unchecked => "unchecked",
+            Self::Unchecked => "not judged",
         }
     }
 }

@@ -9,8 +9,10 @@ mod commits;
 mod decisions;
 mod notes;
 mod probes;
+mod proposals;
 mod source;
 
+pub use self::proposals::proposal_record;
 pub(super) use self::source::{Changes, RecordSource, SourceInput};
 use super::{Result, found_record::FoundRecord};
 
@@ -29,6 +31,7 @@ impl Sources {
                 Box::new(notes::NoteSource::default()),
                 Box::new(closed_tasks::ClosedTaskSource::default()),
                 Box::new(archives::ArchiveSource::default()),
+                Box::new(proposals::ProposalSource::default()),
                 Box::new(probes::ProbeSource::default()),
             ],
             commits: commits::CommitSource::default(),

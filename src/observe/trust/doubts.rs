@@ -28,6 +28,7 @@ pub fn remember_doubts(
         let record = &snapshot.records.get(evidence.revision)?.record;
         // What someone's branch says goes away with that branch.
         let counts = record.kind.is_human_written()
+            && !record.kind.rules().is_provisional
             && !snapshot
                 .untrusted
                 .is_branch_only(evidence, &snapshot.records);

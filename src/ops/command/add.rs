@@ -2,37 +2,51 @@
 
 use std::{fs::File, path::PathBuf, sync::Arc};
 
-use super::validate::writable;
+use super::{
+    share::{catch_up, share},
+    validate::writable,
+};
 use crate::{
     clock,
-    markdown::parse_tasks,
-    model::Task,
+    markdown::{parse_tasks, separate_tasks},
+    model::{Addition, Task},
     ops::{Done, Invalid, Refused},
     session::{Error, Result, Session, Tx, require_settled_work_tree, wake_daemon},
     store::setting,
+    sync,
     workspace::{Layout, Reader},
 };
 
-/// Adds `text` to the first task file, under the next id of the day unless it begins with one.
-pub fn add(session: &mut Session, text: &str) -> Result<Done> {
+/// Adds `text` to the first task file, under the next id of the day unless it begins with one. A
+/// pasted list of boxes gives a task for each.
+pub async fn add(session: &mut Session, text: &str) -> Result<Done> {
     let text = writable("a task", text)?;
-    // The task itself is in the file, which is synced below. A power cut could take from the store
-    // only the task's exemption from `settle`.
-    let (id, path) = session.write_unsynced(|tx| append(tx, &text))?;
-    wake_daemon(session.paths());
-    File::open(&path)
-        .and_then(|file| file.sync_data())
-        .map_err(Error::io(path))?;
+    // An id that another clone has given must not be given again.
+    let is_reachable = catch_up(session).await?;
+    let mut ids = Vec::new();
+    for text in separate_tasks(&text) {
+        // The task itself is in the file, which is synced below. A power cut could take from the
+        // store only the task's exemption from `settle`.
+        let (id, path) = session.write_unsynced(|tx| append_task(tx, &text))?;
+        wake_daemon(session.paths());
+        File::open(&path)
+            .and_then(|file| file.sync_data())
+            .map_err(Error::io(path))?;
+        ids.push(id);
+    }
+    if is_reachable {
+        share(session).await?;
+    }
     Ok(Done {
-        message: id.clone(),
-        tasks: vec![id],
+        message: ids.join(", "),
+        tasks: ids,
         keys: Vec::new(),
         written: true,
     })
 }
 
 /// Returns the new task's id and the path of its file.
-fn append(tx: &mut Tx, text: &str) -> Result<(String, PathBuf)> {
+pub(super) fn append_task(tx: &mut Tx, text: &str) -> Result<(String, PathBuf)> {
     require_settled_work_tree(tx)?;
     // The decisions are not read. They hold no task ids, and there may be thousands of them.
     let layout = Layout {
@@ -54,7 +68,6 @@ fn append(tx: &mut Tx, text: &str) -> Result<(String, PathBuf)> {
         Ok(parsed.tasks.into_iter().next())
     };
 
-    let text = text.trim_start_matches("- [ ] ");
     let as_given = first_task_in(&format!("- [ ] {text}"))?;
     let line = match as_given.as_deref().and_then(own_id) {
         Some(id) if ids.iter().any(|known| known.eq_ignore_ascii_case(id)) => {
@@ -69,6 +82,9 @@ fn append(tx: &mut Tx, text: &str) -> Result<(String, PathBuf)> {
         .ok_or(Invalid::EmptyText { what: "a task" })?;
     tx.store().skip_settling(task.revision, tx.now())?;
     tx.writer().append(&list.path, &addition)?;
+    if !task.attributes.private {
+        sync::queue_addition(tx, Addition::task(&list.parsed.file, line))?;
+    }
     Ok((task.id.clone(), list.path.clone()))
 }
 

@@ -1,12 +1,12 @@
 //! Allows or refuses what a task is waiting for.
 
-use super::{run_command, run_task_command};
+use super::{proposal, run_command, run_task_command};
 use crate::{
     execute::export_accepted,
     model::{Digest, TaskIx, text::counted},
     ops::{
         Done, Refused,
-        query::{finished_work::effects_of_dropping, inbox, next_steps},
+        query::{finished_work::effects_of_dropping, inbox},
         rows::row,
         token,
     },
@@ -14,22 +14,24 @@ use crate::{
     session::{Observed, PlannerState, Result, Session, lifecycle, store_transition},
 };
 
-/// Allows what a task is waiting for: its start, one run of a step, or its close.
+/// Allows what a task is waiting for: its start, one run of a step, or its close. It also accepts
+/// a proposal.
 ///
 /// With `seen`, the token of an inbox item, it refuses if that item has changed since.
 pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Done> {
+    if let Ok(id) = id.parse() {
+        return proposal::accept(session, id, seen);
+    }
     run_task_command(session, id, seen, |tx, index, id| {
         let row = row(tx, index);
         match row.pending_approval {
             Some(PendingApproval::Start) => {
                 grant(tx, index, tx.snapshot().board[index].revision_in_context())?;
-                Ok(format!("{id} may start once, as it reads now"))
+                Ok(format!("{id} is approved, and may start"))
             }
             Some(PendingApproval::Step { subject, .. }) => {
                 grant(tx, index, subject)?;
-                Ok(format!(
-                    "the step of {id} may run once, on its inputs as they are now"
-                ))
+                Ok(format!("the step of {id} is approved, and may run once"))
             }
             Some(PendingApproval::Work) => {
                 let work = tx.snapshot().unmerged(&tx.snapshot().board[index]);
@@ -47,11 +49,11 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
                     ))
                 } else if keeps_branch && can_be_merged {
                     Ok(format!(
-                        "{id} is done, but approving merges nothing; `autopilot merge {id}` does"
+                        "{id} is ticked, but its work is NOT merged; `autopilot merge {id}` merges it"
                     ))
                 } else if keeps_branch {
                     Ok(format!(
-                        "{id} is done, but approving merges nothing; its branch stays until it is merged"
+                        "{id} is ticked, but its work is NOT merged; its branch stays until it is"
                     ))
                 } else {
                     Ok(format!("{id} is done"))
@@ -70,11 +72,11 @@ pub fn approve(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
 fn refuse_not_waiting(session: &Session, row: &Row, id: &str) -> Result<String> {
     let id = id.to_owned();
     let reason = row.reason.to_string();
-    let refusal = match next_steps::for_row(session, row)? {
-        Some(next_steps) => Refused::NeedsOtherCommand {
+    let refusal = match inbox::item(session, row)? {
+        Some(item) => Refused::NeedsOtherCommand {
             id,
             reason,
-            next_steps,
+            next_steps: item.next_steps(),
         },
         None => Refused::NothingToApprove { id, reason },
     };
@@ -94,6 +96,9 @@ pub fn reject(
     reason: Option<&str>,
     seen: Option<&str>,
 ) -> Result<Done> {
+    if let Ok(id) = id.parse() {
+        return proposal::dismiss(session, id, seen);
+    }
     run_task_command(session, id, seen, |tx, index, id| {
         let row = row(tx, index);
         let approved = tx.snapshot().approved_work(&tx.snapshot().board[index]);

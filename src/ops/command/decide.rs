@@ -2,16 +2,25 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use super::validate::writable;
+use super::{
+    share::{catch_up, share},
+    validate::writable,
+};
 use crate::{
     execute::write_decision,
-    model::{Action, DecidedBy, Evidence, Finding, TaskIx, Usage, Verdict},
-    ops::{ScanProgress, TaskView, rows::closed_row, scan},
+    model::{
+        Action, Addition, DecidedBy, Digest, Evidence, Finding, TaskIx, Usage, Verdict,
+        text::{counted, has_private_tag},
+    },
+    ops::{ScanProgress, ScanReport, TaskView, query::inbox, rows::closed_row, scan, token},
     plan::Row,
-    session::{PlannerState, Result, Session, is_daemon_running, require_tasks, wake_daemon},
+    session::{
+        Observed, PlannerState, Result, Session, is_daemon_running, require_tasks, wake_daemon,
+    },
+    sync,
 };
 
 const POLL: Duration = Duration::from_millis(100);
@@ -25,7 +34,39 @@ pub struct Decided {
     pub unchecked: usize,
     /// Why not, such as a judge's failure. While there is a reason, `tasks` may be incomplete.
     pub unchecked_because: Option<String>,
+    /// How many of its closes wait for a person's approval.
+    pub held_closes: usize,
+    /// For `approve --batch`, which makes `batch_size` closes: these, and any that were held before.
+    pub batch_token: Option<Digest>,
+    pub batch_size: usize,
     pub judge: Usage,
+}
+
+impl Decided {
+    /// Says what it kills, and what is not yet known or done.
+    pub fn sentences(&self) -> Vec<String> {
+        let is_incomplete = self.unchecked > 0;
+        let mut sentences = vec![if is_incomplete && self.tasks.is_empty() {
+            "What it kills is not known.".to_owned()
+        } else {
+            let stale = self.tasks.iter().filter(|it| it.verdict.is_stale()).count();
+            let doubted = self.tasks.len() - stale;
+            let at_least = if is_incomplete { "at least " } else { "" };
+            let killed = counted(stale, "task");
+            format!("It kills {at_least}{killed}, and casts doubt on {doubted}.")
+        }];
+        if self.held_closes > 0 {
+            let held = counted(self.held_closes, "task");
+            sentences.push(format!("Closing {held} needs your approval, in the inbox."));
+        }
+        if let Some(cause) = &self.unchecked_because {
+            let unchecked = counted(self.unchecked, "open task");
+            sentences.push(format!(
+                "No judge has compared it with {unchecked}: {cause}"
+            ));
+        }
+        sentences
+    }
 }
 
 pub async fn decide(
@@ -34,13 +75,12 @@ pub async fn decide(
     progress: &mut dyn FnMut(ScanProgress),
 ) -> Result<Decided> {
     let text = writable("a decision", text)?;
-    let (file, records) = session.observe_and_write(|tx| {
-        require_tasks(tx)?;
-        write_decision(tx, &text, |_| true)
-    })?;
-    wake_daemon(session.paths());
-    wait_for_daemon(session).await?;
-    let report = scan(session, progress).await?;
+    let is_reachable = catch_up(session).await?;
+    let (file, records) = session.observe_and_write(|tx| record_decision(tx, &text))?;
+    if is_reachable {
+        share(session).await?;
+    }
+    let report = gate_new_records(session, progress).await?;
     let is_this_decision = |evidence: &Evidence| {
         let cited = session.snapshot().records.get(evidence.revision);
         cited.is_some_and(|cited| {
@@ -54,13 +94,41 @@ pub async fn decide(
         .filter(|row| is_unchecked(row) && !stopped.contains_key(&row.task))
         .collect();
     let unchecked_because = unchecked.first().map(|row| why_unchecked(session, row));
+    let held = inbox::held_closes(&rows);
+    let held_closes = held.iter().filter(|row| stopped.contains_key(&row.task));
+    let held_closes = held_closes.count();
     Ok(Decided {
+        held_closes,
+        batch_size: held.len(),
+        batch_token: (held_closes > 0)
+            .then(|| token::of_batch(session, &held))
+            .transpose()?,
         file,
         tasks: stopped.into_values().collect(),
         unchecked: unchecked.len(),
         unchecked_because,
         judge: report.judge,
     })
+}
+
+/// Returns the name of the file, and the digests of the new records.
+pub(super) fn record_decision(tx: &mut Observed, text: &str) -> Result<(String, HashSet<Digest>)> {
+    require_tasks(tx)?;
+    let written = write_decision(tx, text, |_| true)?;
+    if !has_private_tag(text) {
+        sync::queue_addition(tx, Addition::decision(&written.file, written.text))?;
+    }
+    Ok((written.file, written.records))
+}
+
+/// Has every open task read against the records that a command has just added.
+pub(super) async fn gate_new_records(
+    session: &mut Session,
+    progress: &mut dyn FnMut(ScanProgress),
+) -> Result<ScanReport> {
+    wake_daemon(session.paths());
+    wait_for_daemon(session).await?;
+    scan(session, progress).await
 }
 
 /// Lets a running daemon finish judging. It asks the same questions, which should be paid for once.

@@ -43,12 +43,12 @@ pub struct Merged {
     pub skipped: Vec<Skipped>,
 }
 
-/// With `seen`, the token of the inbox item of the one task that is named, it refuses if that item
-/// has changed.
+/// `seen` may have the inbox's tokens for the tasks that are named, in their order. It refuses if
+/// any of those items has changed.
 pub async fn merge(
     session: &mut Session,
     target: &MergeTarget,
-    seen: Option<&str>,
+    seen: &[String],
     progress: &mut dyn FnMut(MergeProgress),
 ) -> Result<Merged> {
     let drafts = checked_drafts(session, target, seen, progress).await?;
@@ -106,7 +106,7 @@ pub async fn merge(
 pub(super) async fn checked_drafts(
     session: &mut Session,
     target: &MergeTarget,
-    seen: Option<&str>,
+    seen: &[String],
     progress: &mut dyn FnMut(MergeProgress<'_>),
 ) -> Result<Drafts> {
     recover_files(session)?;
@@ -124,8 +124,8 @@ pub(super) async fn checked_drafts(
             })
             .await?;
         }
-        if let Some(&task) = target.named(session)?.iter().flatten().next() {
-            token::require_unchanged(session, task, seen)?;
+        for (&task, token) in target.named(session)?.iter().flatten().zip(seen) {
+            token::require_unchanged(session, task, Some(token))?;
         }
         let drafts = draft_merge(session, target).await?;
         drafts.require_mergeable(session, target)?;

@@ -3,20 +3,24 @@
 mod add;
 mod approve;
 mod cancel;
+mod chat;
+mod choose;
 mod claim;
 mod close;
 mod decide;
+mod decide_from;
 mod dispatch;
 mod keep;
 mod merge;
 mod pause;
-mod press;
 mod preview;
+mod proposal;
 mod pull_request;
 mod pull_request_text;
 mod recover;
 mod refresh_next;
 mod report;
+mod share;
 mod trust;
 mod validate;
 
@@ -26,19 +30,22 @@ pub use self::{
     add::add,
     approve::{approve, approve_batch, reject},
     cancel::{abandon, cancel},
+    chat::answer_chat,
+    choose::{choose, merge_items},
     claim::{Claim, Claimed, claim, sync_without_daemon},
     close::close,
     decide::{Decided, decide},
+    decide_from::{ProposedDecisions, decide_from},
     dispatch::dispatch,
     keep::{keep, keep_batch},
     merge::{MergeProgress, Merged, merge},
     pause::{pause, resume},
-    press::press,
     preview::preview,
     pull_request::{Proposed, PullRequestView, merge_by_pull_request},
     recover::{answer, recover},
     refresh_next::refresh_next,
     report::{renew, report_run},
+    share::{require_dispatcher_here, share, why_not_shared},
     trust::trust,
 };
 use super::{error::Refused, find, rows::row, token};
@@ -53,7 +60,7 @@ pub struct Done {
     pub message: String,
     /// The ids of the tasks that it changed.
     pub tasks: Vec<String>,
-    /// This is false if a task file was busy or unwritable. The next pass then writes the change.
+    /// This is false if a task file was busy or unwritable. The change is written once it can be.
     pub written: bool,
     #[serde(skip)]
     pub keys: Vec<TaskKey>,

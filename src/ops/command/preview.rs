@@ -24,6 +24,7 @@ pub async fn preview(session: &mut Session, text: &str) -> Result<Decided> {
         .files
         .decisions
         .insert(0, log.to_string_lossy().into_owned());
+    config.git.sync = false;
     let paths = Paths {
         state: scratch.path().into(),
         ..session.paths().clone()
@@ -39,6 +40,7 @@ pub async fn preview(session: &mut Session, text: &str) -> Result<Decided> {
     if decided.judge.calls > 0 {
         session.write(|tx| Ok(tx.store().add_usage(clock::day(tx.now()), decided.judge)?))?;
     }
+    decided.batch_token = None;
     let scratch_file = std::mem::take(&mut decided.file);
     for task in &mut decided.tasks {
         hide_scratch_file(task, &scratch_file);

@@ -61,7 +61,7 @@ struct Destination<'a> {
 pub async fn merge_by_pull_request(
     session: &mut Session,
     target: &MergeTarget,
-    seen: Option<&str>,
+    seen: &[String],
     progress: &mut dyn FnMut(MergeProgress),
 ) -> Result<Proposed> {
     let drafts = checked_drafts(session, target, seen, progress).await?;

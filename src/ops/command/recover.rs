@@ -20,7 +20,10 @@ pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
         }
         log_about(tx, index, EventKind::Command, "asked to recover")?;
         reopen(tx, index, UserReply::default())?;
-        Ok(format!("{id} goes on: autopilot {}", remedy.description()))
+        Ok(format!(
+            "{id} is tried again: autopilot {}",
+            remedy.description()
+        ))
     })
 }
 

@@ -1,14 +1,15 @@
 //! Counts, for each day, the tasks that were opened and ended, and the money that was spent.
 
 use chrono::{NaiveDate, TimeDelta};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::{
     clock,
-    model::{DecidedBy, JobOutcomeKind, Status, TaskState},
+    model::{DecidedBy, Entry, JobOutcomeKind, Status, TaskState},
     ops::Invalid,
     session::{Result, Session},
+    store::TaskDays,
 };
 
 const MOST_DAYS: u32 = 90;
@@ -48,15 +49,25 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
     let tasks: Vec<_> = entries
         .filter(|entry| entry.task.not_work.is_none())
         .collect();
-    for entry in &tasks {
-        if let Some(day) = find_day(&mut days, entry.opened) {
+    let since = session.now() - TimeDelta::days(i64::from(count) + 1);
+    let states = session.store().task_states(since)?;
+    let seen = session.store().task_days(since)?;
+    let seen: HashMap<_, _> = seen.iter().map(|it| (it.task, it)).collect();
+    let in_files = tasks.iter().map(|entry| {
+        let seen = seen.get(&entry.key).copied();
+        (entry.key, dates_in_file(entry, seen))
+    });
+    let gone = seen.values().filter(|seen| seen.is_gone);
+    let mut undated = 0;
+    for (task, dates) in in_files.chain(gone.map(|seen| (seen.task, dates_as_seen(seen)))) {
+        undated += usize::from(dates.opened.is_none() && snapshot.board.get(task).is_some());
+        if let Some(day) = find_day(&mut days, dates.opened) {
             day.opened += 1;
         }
-        let state = snapshot.task_state(entry.key);
-        let is_ticked_by_person = entry.task.status == Status::Done
-            && state.close_info().is_none()
-            && state.last_job().is_none();
-        if is_ticked_by_person && let Some(day) = find_day(&mut days, entry.task.closed) {
+        let is_by_person = states
+            .get(&task)
+            .is_none_or(|state| state.close_info().is_none() && day_done_by_job(state).is_none());
+        if is_by_person && let Some(day) = find_day(&mut days, dates.ticked) {
             day.done += 1;
         }
     }
@@ -67,8 +78,7 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
         .filter_map(|entry| snapshot.unmerged(entry))
         .map(|work| &work.branch.name)
         .collect();
-    let since = session.now() - TimeDelta::days(i64::from(count) + 1);
-    for state in session.store().task_states(since)?.values() {
+    for state in states.values() {
         if let Some(day) = find_day(&mut days, day_closed_as_stale(state)) {
             day.stale += 1;
         }
@@ -82,8 +92,31 @@ pub fn days_in(session: &Session, count: u32) -> Result<Days> {
     Ok(Days {
         days,
         tasks: tasks.len(),
-        undated: tasks.iter().filter(|entry| entry.opened.is_none()).count(),
+        undated,
     })
+}
+
+#[derive(Default)]
+struct Dates {
+    opened: Option<NaiveDate>,
+    ticked: Option<NaiveDate>,
+}
+
+/// A date in the file comes first. Most lines have none, and count from when they were seen.
+fn dates_in_file(entry: &Entry, seen: Option<&TaskDays>) -> Dates {
+    let seen = seen.map(dates_as_seen).unwrap_or_default();
+    let is_ticked = entry.task.status == Status::Done;
+    Dates {
+        opened: entry.opened.or(seen.opened),
+        ticked: entry.task.closed.or(seen.ticked).filter(|_| is_ticked),
+    }
+}
+
+fn dates_as_seen(seen: &TaskDays) -> Dates {
+    Dates {
+        opened: seen.opened.or(seen.appeared.map(clock::day)),
+        ticked: seen.ticked.map(clock::day),
+    }
 }
 
 fn find_day(days: &mut [Day], date: Option<NaiveDate>) -> Option<&mut Day> {

@@ -66,7 +66,8 @@ pub async fn diff(session: &mut Session, id: Option<&str>, options: DiffOptions)
     })
 }
 
-async fn own_change(
+/// What one task has changed, without what it builds on. It works from the snapshot as last observed.
+pub async fn own_change(
     session: &Session,
     task: TaskKey,
     options: DiffOptions,

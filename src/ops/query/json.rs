@@ -7,9 +7,10 @@ use serde::Serialize;
 use crate::{
     flow::Remedy,
     model::{
-        Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, Output, Run,
-        RunId, RunKind, RunOutcome, RunProgress, RunReport, RunStatus, StepFinding, Time, Usage,
-        Verdict,
+        Action, Board, Count, Coverage, Diagnostic, Evidence, Failure, FailureCode, JobId, Output,
+        Run, RunId, RunKind, RunOutcome, RunProgress, RunReport, RunStatus, StepFinding, Time,
+        Usage, Verdict,
+        text::{counted, word},
     },
     node::Folder,
     plan::Row,
@@ -36,12 +37,15 @@ pub struct TaskView {
     pub reason: Cow<'static, str>,
     pub evidence: Vec<Evidence>,
     pub coverage: Coverage,
+    /// It is held only because its finished work waits to be taken.
+    pub is_finished: bool,
 }
 
 impl TaskView {
     pub(crate) fn of(board: &Board, row: Row) -> Self {
         let task = &board[row.task].task;
         Self {
+            is_finished: row.is_finished(),
             id: task.id.clone(),
             file: task.file.clone(),
             line: task.line,
@@ -61,9 +65,35 @@ pub(super) fn count_actions(rows: &[Row]) -> BTreeMap<Action, usize> {
     Action::ALL.map(|action| (action, count(action))).into()
 }
 
+/// Describes the counts, as in "9 open tasks: 2 finished, 7 held". The finished tasks are among
+/// those whose action is to hold.
+pub fn describe_counts(actions: &BTreeMap<Action, usize>, finished: usize) -> String {
+    let open = counted(actions.values().sum(), "open task");
+    let by_action = actions.iter().map(|(action, &count)| match action {
+        Action::Close => (count, "to close"),
+        Action::Hold => (count - finished, "held"),
+        Action::Dispatch => (count, "ready"),
+        Action::Wait => (count, "waiting or running"),
+        Action::Skip => (count, "skipped"),
+    });
+    let parts: Vec<_> = [(finished, "finished")]
+        .into_iter()
+        .chain(by_action)
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, label)| format!("{count} {label}"))
+        .collect();
+    if parts.is_empty() {
+        open
+    } else {
+        format!("{open}: {}", parts.join(", "))
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct RunView {
     pub id: RunId,
+    #[serde(skip)]
+    pub job: JobId,
     pub task: String,
     pub title: String,
     #[serde(rename = "type")]
@@ -73,6 +103,8 @@ pub struct RunView {
     pub round: u32,
     pub node: String,
     pub status: RunStatus,
+    /// It has ended with a question, which is its summary.
+    pub has_asked: bool,
     /// The latest progress that a live run has reported.
     pub progress: Option<RunProgress>,
     pub started: Time,
@@ -108,6 +140,43 @@ pub enum ApprovalKind {
 }
 
 impl RunView {
+    /// Its status for a person, to whom a run that ends with a question has not "completed".
+    pub fn state(&self) -> String {
+        if self.has_asked {
+            "asked".into()
+        } else {
+            word(self.status)
+        }
+    }
+
+    /// The run that says most about how a job stands, of its runs given newest first. That is one
+    /// which has not passed and has not been repeated, or else the newest.
+    pub fn most_telling<'a>(runs: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
+        let mut latest = Vec::<&Self>::new();
+        for run in runs {
+            if latest.iter().all(|newer| newer.step != run.step) {
+                latest.push(run);
+            }
+        }
+        let urgency = |run: &&Self| match run.status {
+            RunStatus::Queued | RunStatus::Running => 0,
+            _ if run.has_asked => 1,
+            RunStatus::Failed => 2,
+            RunStatus::Completed | RunStatus::Cancelled => 3,
+        };
+        latest.into_iter().min_by_key(urgency)
+    }
+
+    /// As [`Self::most_telling`], but after a check that passed it is the work that people want.
+    pub fn worth_reading<'a>(runs: impl IntoIterator<Item = &'a Self> + Clone) -> Option<&'a Self> {
+        let telling = Self::most_telling(runs.clone())?;
+        if telling.kind != RunKind::Check || telling.status != RunStatus::Completed {
+            return Some(telling);
+        }
+        let work = runs.into_iter().find(|run| run.kind != RunKind::Check);
+        Some(work.unwrap_or(telling))
+    }
+
     /// Describes a run, with its latest progress if it is live.
     pub(super) fn current(session: &Session, run: Run) -> Self {
         if run.end.is_some() {
@@ -124,6 +193,7 @@ impl RunView {
 impl From<Run> for RunView {
     fn from(run: Run) -> Self {
         let status = run.status();
+        let has_asked = run.outcome() == Some(&RunOutcome::NeedsInput);
         let approvals = approvals(&run);
         let ended = run.end.as_ref().map(|end| end.at);
         let exit_code = run.end.as_ref().and_then(|end| end.exit_code);
@@ -133,6 +203,8 @@ impl From<Run> for RunView {
         };
         Self {
             id: run.id,
+            job: run.job,
+            has_asked,
             task: run.task_id,
             title: run.title,
             kind: run.kind,

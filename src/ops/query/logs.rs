@@ -3,7 +3,7 @@
 use crate::{
     agent::Agent,
     execute,
-    model::{Event, RunId, RunKind, RunStatus, TaskKey, secrets::redact},
+    model::{Event, RunId, TaskKey, secrets::redact},
     node::Folder,
     ops::{Refused, RunView, find},
     session::{Error, RefusalKind, Result, Session},
@@ -12,6 +12,8 @@ use crate::{
 
 /// How much output is read at a time. A longer line is passed on in pieces.
 const CHUNK_BYTES: u64 = 1 << 20;
+const LONGEST_UNFINISHED_LINE: u64 = 4 << 10;
+const LONGEST_HARMLESS_WORD: usize = 12;
 
 /// The events after the one numbered `after`, or only the `last` of them, each with its number.
 pub fn events(session: &Session, after: i64, last: Option<u32>) -> Result<Vec<(i64, Event)>> {
@@ -65,14 +67,10 @@ pub fn output(session: &mut Session, id: &str, lines: u32) -> Result<OutputReade
     if let Some(run) = find::run(session, id)? {
         return output_of_run(session, run.id, lines);
     }
-    // After a check that passed, people want to read the work that came before it.
-    let is_passed_check =
-        |run: &RunView| run.kind == RunKind::Check && run.status == RunStatus::Completed;
-    let latest = runs(session, Some(id), 2)?;
-    let run = latest
-        .iter()
-        .rfind(|run| !is_passed_check(run))
-        .ok_or_else(|| Refused::NeverRan { id: id.into() })?;
+    let task = task_key(session, id)?;
+    let runs = session.store().runs_of_last_job(task)?.into_iter().rev();
+    let runs: Vec<_> = runs.map(RunView::from).collect();
+    let run = RunView::worth_reading(&runs).ok_or_else(|| Refused::NeverRan { id: id.into() })?;
     output_of_run(session, run.id, lines)
 }
 
@@ -127,5 +125,27 @@ impl OutputReader {
             redact(transcript.as_deref().unwrap_or(&text)).into_owned(),
             is_running || is_full,
         ))
+    }
+
+    /// The line that a live run has begun and not ended, which [`Self::read`] will give once it is
+    /// whole. A long word at its end is left off, since that may be half a secret.
+    pub fn unfinished_line(&self) -> String {
+        let bytes = self
+            .folder
+            .read_output(self.offset, LONGEST_UNFINISHED_LINE);
+        let bytes = bytes.unwrap_or_default();
+        let is_whole = memchr::memchr2(b'\n', b'\r', &bytes).is_some();
+        if self.agent.is_some() || is_whole {
+            return String::new();
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        let text = redact(text.trim_end_matches(char::REPLACEMENT_CHARACTER));
+        let is_in_word = |c: char| c.is_ascii_alphanumeric() || "-_+/=".contains(c);
+        let before_word = text.trim_end_matches(is_in_word);
+        if text.len() - before_word.len() > LONGEST_HARMLESS_WORD {
+            before_word.into()
+        } else {
+            text.into()
+        }
     }
 }

@@ -8,7 +8,6 @@ pub(super) mod inbox;
 mod json;
 mod logs;
 mod merge_command;
-pub(super) mod next_steps;
 mod nodes;
 mod paging;
 mod queue;
@@ -24,18 +23,20 @@ mod why;
 
 pub use self::{
     daily_stats::{Day, Days, days, days_in},
-    diff::{Diff, DiffOptions, RepositoryDiff, diff},
+    diff::{Diff, DiffOptions, RepositoryDiff, diff, own_change},
     finished_work::{NextBranch, WorkStanding, next_branches},
     flows::{FlowList, FlowView, flows},
-    inbox::{Inbox, InboxCommand, InboxItem, InboxKind, RedMainItem, inbox, inbox_in},
-    json::{ApprovalKind, ApprovalView, FailureView, RunView, ScanReport, TaskView},
+    inbox::{CheckView, Inbox, InboxItem, InboxKind, RedMainItem, inbox, inbox_in},
+    json::{
+        ApprovalKind, ApprovalView, FailureView, RunView, ScanReport, TaskView, describe_counts,
+    },
     logs::{OutputReader, events, output, output_of_run, runs},
     nodes::{NodeList, NodePresence, node_list, node_list_in, nodes},
     queue::describe_queue,
     run::{Detail, JobView, RunDetail, detail, detail_in},
     run_files::{FileExcerpt, output_file},
     scan::{ScanProgress, check, report, scan},
-    status::{JudgesView, NodeView, Overview, status, status_in},
+    status::{JudgesView, NodeView, Overview, UpNext, status, status_in, up_next},
     summary::summary,
     sync::SyncView,
     timeline::{

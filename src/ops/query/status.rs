@@ -12,7 +12,7 @@ use crate::{
     clock, execute,
     model::{Action, Diagnostic, NodeIx, Spent, Time, UntrustedChange, Usage, text::counted},
     ops::{RunView, SyncView, TaskView},
-    plan::{NodePolicy, Plan, red_main_needs},
+    plan::{NodePolicy, Plan, Row, Standstill, red_main_needs},
     session::{Result, Session, diagnostics, running_daemon},
     store::DaemonInfo,
 };
@@ -24,10 +24,14 @@ pub struct Overview {
     pub paused_since: Option<Time>,
     /// A problem with a file. While there is one, nothing starts and nothing is closed.
     pub blocked_by: Option<Diagnostic>,
+    /// The judges, a budget or the nodes keep every task from starting.
+    pub standstill: Option<Standstill>,
     pub closes_stale_tasks: bool,
     pub dispatches_without_judge: bool,
     pub open: usize,
     pub actions: BTreeMap<Action, usize>,
+    /// How many of the held tasks are finished, and wait only to be merged or accepted.
+    pub finished: usize,
     pub records: usize,
     /// Absent unless the list has an upstream.
     pub git: Option<SyncView>,
@@ -97,7 +101,8 @@ pub fn status_in(session: &Session) -> Result<Overview> {
         .iter()
         .partition(|row| row.need(snapshot).is_some());
     let red_main = red_main_needs(snapshot, policy, &plan.finished);
-    let inbox = in_inbox.len() + red_main.len() + snapshot.untrusted.changes.len();
+    let changes = snapshot.untrusted.changes.len();
+    let inbox = in_inbox.len() + red_main.len() + changes + snapshot.proposals.len();
     let held = others
         .into_iter()
         .chain(in_inbox)
@@ -117,6 +122,8 @@ pub fn status_in(session: &Session) -> Result<Overview> {
             .blockers
             .first()
             .map(|blocker| blocker.diagnostic.clone()),
+        standstill: plan.standstill(snapshot, policy),
+        finished: plan.rows.iter().filter(|row| row.is_finished()).count(),
         closes_stale_tasks: policy.close_stale,
         dispatches_without_judge: policy.dispatch_without_judge && policy.gate.panel.is_none(),
         open: plan.rows.len(),
@@ -132,6 +139,24 @@ pub fn status_in(session: &Session) -> Result<Overview> {
         held,
         diagnostics,
     })
+}
+
+/// The first tasks in line for a slot, or during a pause those that will be.
+pub struct UpNext {
+    pub tasks: Vec<TaskView>,
+    pub total: usize,
+}
+
+pub fn up_next(session: &Session, most: usize) -> UpNext {
+    let plan = session.plan_for_views();
+    let queued = plan.queue.iter().map(|&row| &plan.rows[row]);
+    let ready = queued.filter(|row| row.action == Action::Dispatch);
+    let rows = ready.chain(plan.paused.iter().map(|&row| &plan.rows[row]));
+    let view = |row: &Row| TaskView::of(&session.snapshot().board, row.clone());
+    UpNext {
+        total: rows.clone().count(),
+        tasks: rows.take(most).map(view).collect(),
+    }
 }
 
 fn node_view(

@@ -18,6 +18,8 @@ pub struct SyncView {
     pub upstream: String,
     /// The name under which this dispatcher owns tasks. Absent unless `sync` is on.
     pub dispatcher: Option<String>,
+    /// The others that have lately dispatched from the list.
+    pub other_dispatchers: Vec<String>,
     pub fetched: Option<Time>,
     pub behind_on: Vec<String>,
     /// Other people's local commits, which we never push.
@@ -32,6 +34,9 @@ impl fmt::Display for SyncView {
         match &self.dispatcher {
             Some(name) => write!(f, "syncs with {} as {name}", self.upstream)?,
             None => write!(f, "follows {}", self.upstream)?,
+        }
+        if !self.other_dispatchers.is_empty() {
+            write!(f, ", beside {}", self.other_dispatchers.join(", "))?;
         }
         write!(f, "; {}", last_fetch(self.fetched))?;
         if !self.behind_on.is_empty() {
@@ -73,10 +78,11 @@ impl SyncView {
         Ok(Some(Self {
             upstream: gap.upstream.clone(),
             dispatcher: session.snapshot().owner_name().map(String::from),
+            other_dispatchers: sync_history.others,
             fetched: sync_history.fetched,
             behind_on: gap.behind_on.clone(),
             unpushed_commits: gap.ahead,
-            unpushed_edits: sync::unpushed(session)?.len(),
+            unpushed_edits: sync::unpushed_count(session)?,
             trouble,
         }))
     }

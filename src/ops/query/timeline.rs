@@ -45,6 +45,8 @@ pub struct Timeline {
     /// How many match, on all pages.
     pub total: u32,
     pub next: Option<i64>,
+    /// The `before` of the page before this one, unless that is the first.
+    pub previous: Option<i64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -52,6 +54,15 @@ pub struct Timeline {
 pub enum TimelineItem {
     Run(Box<RunView>),
     Activity(ActivityView),
+}
+
+impl TimelineItem {
+    pub fn run(&self) -> Option<&RunView> {
+        match self {
+            Self::Run(run) => Some(run),
+            Self::Activity(_) => None,
+        }
+    }
 }
 
 /// An activity, under the names that a run's fields have.
@@ -132,7 +143,12 @@ pub fn timeline(session: &Session, query: &TimelineQuery) -> Result<Timeline> {
             TimelineItem::Activity(ActivityView::of(place, activity))
         }
     };
+    let previous = match query.before {
+        Some(before) => session.store().place_in_timeline(filter, before, size)?,
+        None => None,
+    };
     Ok(Timeline {
+        previous,
         runs: found.into_iter().map(view).collect(),
         total: session.store().count_in_timeline(filter)?,
         next,

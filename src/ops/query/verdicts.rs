@@ -38,6 +38,7 @@ pub struct Cases {
     pub total: usize,
     /// The offset of the next page.
     pub next: Option<usize>,
+    pub previous: Option<usize>,
     /// Of all the open tasks, how many have each action.
     pub actions: BTreeMap<Action, usize>,
     /// How many closes can be undone.
@@ -174,6 +175,7 @@ pub fn cases_in(session: &Session, query: &CaseQuery) -> Result<Cases> {
     Ok(Cases {
         tasks: tasks.collect::<Result<_>>()?,
         next: query.offset.checked_add(size).filter(|&next| next < total),
+        previous: (query.offset > 0).then(|| query.offset.saturating_sub(size)),
         actions: count_actions(&plan.rows),
         closed: closed_count,
         total,

@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use serde::Serialize;
 
-use super::{finished_work::WorkStanding, next_steps};
+use super::{finished_work::WorkStanding, inbox};
 use crate::{
     flow::latest_flaky_check,
     model::{CodeVote, DecidedBy, Digest, Event, Status, TaskIx, Verdict, Vote, Work},
@@ -77,7 +77,7 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             decided_by: row.assessment.finding.source,
             grounds: row.assessment.finding.reason.to_string(),
             work: row.assessment.work,
-            next: next_steps::for_row(session, &row)?,
+            next: inbox::item(session, &row)?.map(|item| item.next_steps()),
             flaky: latest_flaky_check(&session.store().runs_of_last_job(entry.key)?),
             votes,
             standing: WorkStanding::of(session, entry.key)?,

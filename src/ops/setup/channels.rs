@@ -57,6 +57,7 @@ pub async fn test_channels(session: &Session, name: Option<&str>) -> Result<Vec<
     }
     let at = clock::now();
     let notice = Notice {
+        buttons: None,
         id: Digest::of([at.to_rfc3339()]),
         at,
         topic: Topic::Test,

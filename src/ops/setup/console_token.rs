@@ -7,7 +7,7 @@ use std::{
     path::Path,
 };
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     clock,
@@ -20,13 +20,30 @@ use crate::{
 
 const TOKEN_BYTES: usize = 32;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct SignIn {
     /// Opening this signs a browser in.
     pub url: String,
     pub token: String,
+    /// Where it listens, which `url` may not say.
+    pub address: SocketAddr,
     /// Why nothing answers there now.
     pub problem: Option<String>,
+}
+
+impl SignIn {
+    /// The same console, reached through a port of this machine.
+    pub fn forwarded_to(self, address: SocketAddr) -> Self {
+        Self {
+            url: signed_url(&format!("http://{address}/"), &self.token),
+            address,
+            ..self
+        }
+    }
+}
+
+fn signed_url(base: &str, token: &str) -> String {
+    format!("{base}?token={token}")
 }
 
 /// The workspace's token, which is made when it is first needed. With `renew`, the old one stops
@@ -119,8 +136,9 @@ pub fn sign_in(session: &Session, renew: bool) -> Result<SignIn> {
         .as_ref()
         .map_or_else(|| format!("http://{address}/"), ToString::to_string);
     Ok(SignIn {
-        url: format!("{base}?token={token}"),
+        url: signed_url(&base, &token),
         token,
+        address,
         problem: served.err(),
     })
 }

@@ -161,14 +161,14 @@ async fn check_judges(
             all.problem(&subject, session.config().judge_problem(index, problem));
         } else if let Some(Err(mistake)) = &exam_result {
             let message = format!(
-                "it failed its exam, so its word does not count: {mistake}; use a stronger \
+                "it failed its exam, so it is not used: {mistake}; use a stronger \
                  model, or have it sit the exam again with `autopilot doctor --exam`"
             );
             all.problem(&subject, message);
         } else if let Some(Some(cause)) = exam_errors.get(index) {
             all.problem(&subject, cause);
         } else if exam_result.is_some() {
-            all.ok(&subject, "its word counts");
+            all.ok(&subject, "it passed its exam");
         } else {
             let message = "it has yet to pass its exam; `autopilot doctor --exam` sets it now";
             all.warning(&subject, message);

@@ -218,7 +218,7 @@ fn why_unfinished(snapshot: &Snapshot, task: TaskKey) -> &'static str {
     match snapshot.board.get(task).map(|entry| snapshot.status(entry)) {
         Some(Status::Open | Status::InProgress) => "it is being done again",
         Some(Status::Waiting) => "it waits for you",
-        _ => "its task is set aside",
+        _ => "its task is no longer open",
     }
 }
 

@@ -29,7 +29,7 @@ pub(super) fn set_aside(
         format!("its task has been given to @{owner}")
     } else {
         let parent = parent_set_aside(snapshot, entry)?;
-        format!("its parent {} is set aside", parent.task.id)
+        format!("its parent {} is marked as waiting", parent.task.id)
     };
     Some(Exclusion::SetAside(cause))
 }

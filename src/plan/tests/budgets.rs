@@ -180,7 +180,7 @@ fn the_allowances_of_the_runs_in_flight_stay_within_the_days_money() {
         ---
         now 12:01
     ";
-    assert_snapshot!(check(fixture), @"
+    assert_snapshot!(check(fixture), @r"
     T-1, T-2, T-3 fresh, dispatch: next to start, on here
     T-4 fresh, dispatch: ready, and waiting for a free slot
     => start T-1 on here: work, with $5.00
@@ -191,9 +191,9 @@ fn the_allowances_of_the_runs_in_flight_stay_within_the_days_money() {
     T-1 fresh, wait: running as r1 on here
     T-2 fresh, wait: running as r2 on here
     T-3 fresh, wait: running as r3 on here
-    T-4 fresh, wait: here: the rest of today's budget is set aside for the runs in flight (`daily_usd`)
+    T-4 fresh, wait: here: the rest of today's budget is reserved for the runs in progress (`daily_usd`)
     all that is queued waits on purpose
-    here takes no new job: the rest of today's budget is set aside for the runs in flight (`daily_usd`)
+    here takes no new job: the rest of today's budget is reserved for the runs in progress (`daily_usd`)
     ");
 }
 

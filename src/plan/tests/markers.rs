@@ -20,11 +20,11 @@ fn boxes_that_are_not_a_workers_are_skipped() {
     assert_snapshot!(check(fixture), @r#"
     T-1 unchecked, skip: it is private
     T-2 fresh, skip: it is an errand for a person
-    T-4 unchecked, skip: set aside under "Someday"
+    T-4 unchecked, skip: put off until later, under "Someday"
     ---
     T-1 unchecked, skip: it is private
     T-2 fresh, dispatch: next to start, on here
-    T-4 unchecked, skip: set aside under "Someday"
+    T-4 unchecked, skip: put off until later, under "Someday"
     => start T-2 on here: work
     "#);
 }

@@ -82,8 +82,8 @@ fn a_task_whose_waiting_marker_was_lost_still_waits() {
         ended T-2 as=failed code=worker_failed: failed after 3 attempts
         judged all
     ";
-    assert_snapshot!(check(fixture), @"
-    T-1 fresh, hold: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0 [needs a merge or approval of its work]
+    assert_snapshot!(check(fixture), @r"
+    T-1 fresh, hold: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0) [needs a merge or approval of its work]
     T-2 fresh, hold: failed after 3 attempts [needs a look at its failure]
     ");
 }

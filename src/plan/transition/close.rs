@@ -19,6 +19,7 @@ impl Lifecycle<'_> {
             context: entry.new_context,
             finding,
             as_of: self.snapshot.records.last(),
+            is_accepted: false,
         };
         Transition {
             state_changes: vec![StateChange::Close(close_info)],
@@ -31,10 +32,10 @@ impl Lifecycle<'_> {
     /// Closes a task because a person has agreed to this finding. Its job, if any, is stopped.
     pub fn close_for_user(&self, index: TaskIx, finding: Finding) -> Transition {
         let outcome = JobOutcome::new(JobOutcomeKind::Withdrawn, "you closed it");
-        Transition {
-            job_change: Some(JobChange::Stop(outcome)),
-            ..self.close(index, finding)
-        }
+        let mut transition = self.close(index, finding);
+        transition.job_change = Some(JobChange::Stop(outcome));
+        transition.state_changes.push(StateChange::AcceptClose);
+        transition
     }
 
     /// `autopilot close`: closes a task on a person's word, with whatever evidence the gate
@@ -70,6 +71,14 @@ impl Lifecycle<'_> {
 }
 
 impl Transition {
+    /// A person has looked at a close that the gate made, and agrees with it.
+    pub fn accept_close(task: TaskKey) -> Self {
+        Self {
+            state_changes: vec![StateChange::AcceptClose],
+            ..Self::of(task)
+        }
+    }
+
     /// Remembers that this close was held as one of unusually many. It then needs a person's
     /// approval, even after the others have been dealt with.
     pub fn hold_close(task: TaskKey) -> Self {

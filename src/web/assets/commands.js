@@ -6,11 +6,21 @@ import { discardDraft, readdressDraft, tokenOfDraft } from "./drafts.js";
 import { request } from "./session.js";
 
 /** @typedef {{ id: string, title: string, verdict: string }} Task */
-/** @typedef {{ file: string, tasks: Task[], unchecked: number, unchecked_because: string | null }} Decided */
+/**
+ * @typedef {object} Decided
+ * @property {string} file
+ * @property {Task[]} tasks
+ * @property {number} unchecked
+ * @property {string | null} unchecked_because
+ * @property {number} held_closes
+ * @property {string | null} batch_token
+ * @property {number} batch_size
+ */
 /** @typedef {{ message: string, written: boolean }} Done */
 /** @typedef {{ error: { message: string } }} Refusal */
 
 const TOAST_MS = 6000;
+const ERROR_TOAST_MS = 15_000;
 
 let toastTimer = 0;
 /**
@@ -29,8 +39,10 @@ function toast(message, isError) {
   element.textContent = message.replaceAll("`", "");
   element.className = isError ? "failed" : "";
   clearTimeout(toastTimer);
-  if (!isError && message) toastTimer = setTimeout(toast, TOAST_MS, "", false);
+  if (message) toastTimer = setTimeout(hideToast, isError ? ERROR_TOAST_MS : TOAST_MS);
 }
+
+export const hideToast = () => toast("", false);
 
 /** @param {number} count */
 const tasksCounted = (count) => `${String(count)} task${count === 1 ? "" : "s"}`;
@@ -48,6 +60,11 @@ function showDecided(decided) {
   /** @type {(tag: string, text: string) => HTMLElement} */
   const line = (tag, text) => Object.assign(document.createElement(tag), { textContent: text.replaceAll("`", "") });
   const lines = [line("b", headline(decided))];
+  if (decided.held_closes > 0) {
+    const waits = decided.file ? "waits" : "would wait";
+    lines.push(line("b", `Closing ${tasksCounted(decided.held_closes)} ${waits} for your approval.`));
+  }
+  offerBatch(decided);
   if (decided.unchecked_because) {
     lines.push(
       line("span", `It was not compared with ${tasksCounted(decided.unchecked)}: ${decided.unchecked_because}`),
@@ -57,6 +74,37 @@ function showDecided(decided) {
     lines.push(line("p", `${task.id} ${task.title} (${task.verdict.replace("_", " ")})`));
   document.getElementById("killed")?.replaceChildren(...lines);
   markOutdatedPreview();
+}
+
+/**
+ * Shows the button that makes the held closes, if there are any.
+ * @param {Decided} decided
+ */
+function offerBatch({ batch_token: value, batch_size }) {
+  const place = document.getElementById("held-closes");
+  place?.replaceChildren();
+  if (value === null) return;
+  const form = document.createElement("form");
+  form.dataset.command = "approve-batch";
+  const textContent = `Close ${tasksCounted(batch_size)}`;
+  form.append(
+    Object.assign(document.createElement("input"), { type: "hidden", name: "token", value }),
+    Object.assign(document.createElement("button"), { className: "primary", textContent }),
+  );
+  place?.append(form);
+}
+
+/**
+ * A form's fields as the body of a request. Those whose name ends in `[]` make a list.
+ * @param {HTMLFormElement} form
+ * @returns {Record<string, unknown>}
+ */
+function bodyOf(form) {
+  const fields = new FormData(form);
+  const entries = [...new Set(fields.keys())].map((name) =>
+    name.endsWith("[]") ? [name.slice(0, -2), fields.getAll(name)] : [name, fields.get(name)],
+  );
+  return Object.fromEntries(entries);
 }
 
 /** A preview stands beside Record, which takes the words as they are now. */
@@ -74,7 +122,7 @@ function markOutdatedPreview() {
 async function post(form, command) {
   const field = form.querySelector("textarea");
   const sent = field?.value;
-  const body = Object.fromEntries(new FormData(form));
+  const body = bodyOf(form);
   const token = field && tokenOfDraft(field);
   if (token) body.token = token;
   const headers = { "Content-Type": "application/json" };
@@ -86,7 +134,9 @@ async function post(form, command) {
   }
   if (field && command !== "preview") discardDraft(field, sent);
   if ("message" in result) {
-    toast(result.written ? result.message : `${result.message}. The task file will follow.`, false);
+    form.closest("#held-closes")?.replaceChildren();
+    const message = command === "add" ? `Added as ${result.message}` : result.message;
+    toast(result.written ? message : `${message}. The task file will follow.`, false);
     return;
   }
   previewed = command === "preview" ? sent : undefined;
@@ -131,7 +181,7 @@ document.addEventListener(
 
 document.addEventListener("click", ({ target }) => {
   if (target !== document.getElementById("toast")) return;
-  toast("", false);
+  hideToast();
   // It may have been covering one.
   unsettleAll();
 });

@@ -2,11 +2,12 @@
 // Keeps the server's page current, and moves between its views. No script here makes markup out of text.
 
 import { changePage } from "./buttons.js";
-import { press } from "./commands.js";
+import { hideToast, press } from "./commands.js";
 import { holdsDraft, restoreDrafts } from "./drafts.js";
 import { openLog } from "./log.js";
 import { morph } from "./morph.js";
-import { hasToken, isLocked, request, sleep, takeTokenFromAddress } from "./session.js";
+import { placeAfter, rememberPlace, scrollToPlace } from "./scrolling.js";
+import { hasToken, isLocked, request, sleep, takeTokenFromAddress, tokenIn } from "./session.js";
 
 const TYPING_PAUSE_MS = 150;
 const RECONNECT_MS = 3000;
@@ -53,6 +54,8 @@ async function draw(drawing) {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (drawing !== drawings) return latestDrawing;
   if (!page.querySelector("meta[name=workspace]")) throw new Error("a proxy has answered for the daemon");
+  // A page that asks for the token may be saying why the last one was refused.
+  if (isLocked(page) && isLocked(document)) return;
   const isPassingTrouble = !response.ok && !isLocked(page) && drawnPath === location.pathname;
   changePage(() => {
     if (isPassingTrouble && !document.body.dataset.status) showTrouble(page.querySelector("main p")?.textContent ?? "");
@@ -102,10 +105,13 @@ function filter(form) {
   void redraw();
 }
 
-function arrive() {
+/** Draws the history's present entry, scrolled as it says. */
+async function arrive() {
   clearTimeout(typingTimer);
+  hideToast();
   isSearchOutdated = true;
-  return redraw();
+  await redraw();
+  changePage(() => scrollToPlace(history.state));
 }
 
 /** @param {number} step */
@@ -120,8 +126,11 @@ function move(step) {
 
 document.addEventListener("submit", (event) => {
   // The sign-in form is the browser's to send.
-  if (isLocked(document)) return;
   const form = /** @type {HTMLFormElement} */ (event.target);
+  if (isLocked(document)) {
+    for (const field of form.querySelectorAll("input")) field.value = tokenIn(field.value);
+    return;
+  }
   const button = event.submitter ?? form.querySelector("button");
   event.preventDefault();
   if (form.role === "search") filter(form);
@@ -149,8 +158,19 @@ document.addEventListener("click", (event) => {
   const link = event.target instanceof Element ? event.target.closest("a[href^='/']:not([href^='/api/'])") : null;
   if (!(link instanceof HTMLAnchorElement) || event.metaKey || event.ctrlKey || event.shiftKey) return;
   event.preventDefault();
-  history.pushState(null, "", link.href);
-  void arrive().then(() => changePage(() => scrollTo(0, 0)));
+  rememberPlace();
+  history.pushState(placeAfter(link), "", link.href);
+  void arrive();
+});
+
+// A link to a file of a diff adds nothing to the history, so that Back leaves the page.
+document.addEventListener("click", (event) => {
+  const link = event.target instanceof Element ? event.target.closest(".files a") : null;
+  const file = link instanceof HTMLAnchorElement && document.getElementById(link.hash.slice(1))?.closest("details");
+  if (!file) return;
+  event.preventDefault();
+  file.open = true;
+  file.scrollIntoView();
 });
 
 document.addEventListener("keydown", (event) => {

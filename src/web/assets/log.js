@@ -3,7 +3,7 @@
 
 import { request, sleep } from "./session.js";
 
-/** @typedef {{ output: string, next: number, more: boolean }} Log */
+/** @typedef {{ output: string, unfinished: string, next: number, more: boolean }} Log */
 
 const POLL_MS = 500;
 const LONGEST_LOG = 1_000_000;
@@ -21,6 +21,7 @@ export function openLog() {
  * @param {number} from
  */
 async function follow(log, from) {
+  const unfinished = log.querySelector(".unfinished") ?? document.createElement("span");
   for (let more = true; more && log.isConnected; ) {
     await sleep(POLL_MS);
     if (document.hidden) continue;
@@ -28,8 +29,11 @@ async function follow(log, from) {
     if (!response?.ok) continue;
     const read = /** @type {Log} */ (await response.json());
     const isAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
+    unfinished.remove();
     if (read.output) log.append(read.output);
     if (log.textContent.length > LONGEST_LOG) log.textContent = log.textContent.slice(-LONGEST_LOG / 2);
+    unfinished.textContent = read.unfinished;
+    log.append(unfinished);
     if (isAtEnd) log.scrollTop = log.scrollHeight;
     ({ next: from, more } = read);
   }

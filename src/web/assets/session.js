@@ -53,6 +53,12 @@ export function takeTokenFromAddress() {
   history.replaceState(null, "", url);
 }
 
+/**
+ * The token in what a person has pasted, which may be the whole address that `autopilot console` prints.
+ * @param {string} pasted
+ */
+export const tokenIn = (pasted) => /[?&]token=(\w+)/.exec(pasted)?.[1] ?? pasted;
+
 export const hasToken = () => store.get("token") !== null;
 
 /**

@@ -111,12 +111,12 @@ fn view(stats: &Days) -> Markup {
             ))
             details.card {
                 summary { "As a table" }
-                table {
+                div.scrolls { table {
                     tr { th { "Day" } @for series in all() { th { (series.name) } } }
                     @for day in days.iter().rev() {
                         tr { th { (day.day) } @for series in all() { td { (series.label(day)) } } }
                     }
-                }
+                } }
             }
         }
     }
@@ -186,9 +186,13 @@ fn bars(all: &[Series], days: &[Day], top: f64) -> Markup {
                     title { (day.day) ", " (series.name) ": " (series.label(day)) }
                 }
             }
-            @if (days.len() - 1 - day_index).is_multiple_of(days_between_dates) {
+            @let days_ago = days.len() - 1 - day_index;
+            @if days_ago.is_multiple_of(days_between_dates) {
                 @let centre = day_width * (day_index as f64 + 0.5);
-                text x=(percent(centre)) y="100%" dy="18" { (day.day.format("%b %-d")) }
+                @let is_crowded = !days_ago.is_multiple_of(2 * days_between_dates);
+                text.crowded[is_crowded] x=(percent(centre)) y="100%" dy="18" {
+                    (day.day.format("%b %-d"))
+                }
             }
         }
     }

@@ -1,17 +1,26 @@
 //! Shows a file that a run left: a link that downloads it, and a preview of its picture or text.
 
+use indicatif::DecimalBytes;
 use maud::{Markup, html};
 
-use super::parts::{language, prose};
+use super::{
+    diff,
+    parts::{language, prose},
+};
 use crate::{
-    model::{RunId, secrets::redact, text::harmless},
+    model::{
+        Branch, Digest, RunId,
+        secrets::redact,
+        text::{harmless, visible},
+    },
     ops::{self, FileExcerpt},
     session::{Result, Session},
     web::{access::Token, files},
 };
 
 /// How much of one file is shown in the page.
-const PREVIEW_BYTES: u64 = 32 << 10;
+pub const PREVIEW_BYTES: u64 = 32 << 10;
+const LONGEST_UNFOLDED_DIFF: usize = 40;
 
 /// How a file is shown in the page, beside the link that downloads it.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,30 +59,47 @@ impl<'a> Files<'a> {
             };
         let is_cut = size > PREVIEW_BYTES;
         let is_diff = name.ends_with(".diff") || name.ends_with(".patch");
-        let label = if is_cut {
-            "How it begins"
-        } else if is_diff {
-            "Diff"
-        } else {
-            "Preview"
-        };
+        let label = if is_cut { "How it begins" } else { "Preview" };
         html! {
             p.row {
                 a href=(link) download { (prose(name)) " ↓" }
-                span.muted { (indicatif::DecimalBytes(size)) }
+                span.muted { (DecimalBytes(size)) }
             }
             @if is_picture && preview != Preview::None {
                 a href=(link) target="_blank" { img src=(link) alt=(name) loading="lazy"; }
             }
             @if let Some(text) = readable(&bytes, preview) {
-                details open[is_diff] {
-                    summary { (label) }
-                    pre lang=[language(&text)] tabindex="0" {
-                        @if is_diff { (diff(&text)) } @else { (text) }
+                @if is_diff {
+                    @if is_cut { p.muted { (label) } }
+                    (diff::view(&format!("{run}-{}", Digest::of([name])), &text, true))
+                } @else {
+                    details {
+                        summary { (label) }
+                        pre lang=[language(&text)] tabindex="0" { (text) }
                     }
                 }
             }
             @if is_cut && preview == Preview::Log { (self.end_of_log(run, name)) }
+        }
+    }
+
+    /// The diff of a run's branch, up to `most` bytes. A long one has its files folded if `folds`.
+    pub fn change(&self, run: RunId, most: u64, folds: bool) -> Markup {
+        let read = ops::output_file(self.session, run, Branch::DIFF, FileExcerpt::First(most));
+        let (bytes, size) = match read {
+            Ok(read) => read,
+            Err(error) => return html! { p.muted { (prose(&error.to_string())) } },
+        };
+        let text = readable(&bytes, Preview::Exact).unwrap_or_default();
+        let is_open = !folds || text.lines().count() <= LONGEST_UNFOLDED_DIFF;
+        html! {
+            @if size > most {
+                p.notice {
+                    "This is only the first " (DecimalBytes(most)) " of " (DecimalBytes(size)) ". "
+                    a href={ "/runs/" (run) } { "Run " (run) } " has the whole as a download."
+                }
+            }
+            (diff::view(&format!("{run}-file"), &text, is_open))
         }
     }
 
@@ -104,26 +130,6 @@ fn readable(bytes: &[u8], preview: Preview) -> Option<String> {
     Some(if preview == Preview::Log {
         harmless(&redact(&text))
     } else {
-        text.chars().map(visible).collect()
+        text.replace("\r\n", "\n").chars().map(visible).collect()
     })
-}
-
-/// A control character as its Unicode picture, such as ␛, so that a reviewer sees that it is there.
-fn visible(character: char) -> char {
-    const CONTROL_PICTURES: u32 = 0x2400;
-    if character >= ' ' || matches!(character, '\n' | '\t' | '\r') {
-        return character;
-    }
-    char::from_u32(CONTROL_PICTURES + u32::from(character)).unwrap_or(character)
-}
-
-fn diff(text: &str) -> Markup {
-    let tone = |line: &str| match line.as_bytes() {
-        [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'@', b'@', ..] => "muted",
-        [b'+', ..] => "added",
-        [b'-', ..] => "removed",
-        [b' ', ..] => "",
-        _ => "muted",
-    };
-    html! { @for line in text.split_inclusive('\n') { span class=(tone(line)) { (line) } } }
 }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::{
     Frame, GATE, Page, actions, page,
-    parts::{address, empty, language, pill, prose, search, when},
+    parts::{address, empty, labelled_pill, language, prose, search, when},
 };
 use crate::{
     model::{
@@ -19,7 +19,7 @@ use crate::{
 const LONGEST_NOTES: usize = 400;
 const ACTION_FILTERS: [(Action, &str); 5] = [
     (Action::Close, "Closing"),
-    (Action::Hold, "Held"),
+    (Action::Hold, "Held or finished"),
     (Action::Dispatch, "Queued"),
     (Action::Wait, "Waiting"),
     (Action::Skip, "Skipped"),
@@ -36,6 +36,15 @@ fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {
     let action = word(query.action);
     let closed = if query.closed { "true" } else { "" };
     let records = counted(frame.status.records, "record");
+    let page_link = |offset: usize, label: &str| {
+        let kept = [
+            ("q", &*query.q),
+            ("action", &action),
+            ("closed", closed),
+            ("offset", &offset.to_string()),
+        ];
+        html! { a.more href=(address("/gate", &kept)) { (label) } }
+    };
     html! {
         div.sheet.split {
             div {
@@ -53,14 +62,9 @@ fn view(frame: &Frame, query: &CaseQuery, cases: &Cases) -> Markup {
                 } @else {
                     p.muted { (cases.tasks.len()) " of " (cases.total) }
                 }
-                @if let Some(next) = cases.next.map(|next| next.to_string()) {
-                    @let kept = [
-                        ("q", &*query.q),
-                        ("action", &action),
-                        ("closed", closed),
-                        ("offset", &next),
-                    ];
-                    a.more href=(address("/gate", &kept)) { "Next" }
+                div.pages {
+                    @if let Some(offset) = cases.previous { (page_link(offset, "Previous")) }
+                    @if let Some(offset) = cases.next { (page_link(offset, "Next")) }
                 }
             }
             aside { (forms()) }
@@ -131,7 +135,7 @@ fn card(frame: &Frame, case: &Case) -> Markup {
             div.pair {
                 div {
                     p.row {
-                        (pill(task.verdict))
+                        (labelled_pill(&word(task.verdict), &task.verdict.label().replace('_', " ")))
                         a.id href=(address("/", &[("q", &task.id)])) { (task.id) }
                         span.muted {
                             (task.file) ":" (task.line)
@@ -155,6 +159,7 @@ fn card(frame: &Frame, case: &Case) -> Markup {
                 p.why {
                     @match case.closed {
                         Some(at) => { b { "closed" } " " (when(at)) " · " (prose(&case.grounds)) }
+                        None if task.is_finished => (prose(&task.reason)),
                         None => { b { (task.action.label()) } " " (prose(&task.reason)) }
                     }
                 }
@@ -205,18 +210,19 @@ pub fn quotation(evidence: &Evidence, cited: Option<&Cited>) -> Markup {
 
 fn forms() -> Markup {
     html! {
-        form #decide .card data-command="decide" {
-            h2 { label for="decision" { "Record a decision" } }
-            p.muted { "Preview asks the judge what it would kill, and records nothing." }
-            textarea #decision name="text" rows="4" required
-                placeholder="The landing page is dark blue. Drop the alternatives." {}
-            div.actions { button.primary data-command="preview" { "Preview" } button { "Record" } }
-            output #killed data-keep {}
-        }
         form #add .card data-command="add" {
             h2 { label for="task" { "Add a task" } }
             textarea #task name="text" rows="2" required placeholder="What should be done?" {}
             div.actions { button { "Add" } }
         }
+        form #decide .card data-command="decide" {
+            h2 { label for="decision" { "Record a decision" } }
+            p.muted { "Preview asks the judge what it would kill, and records nothing." }
+            textarea #decision name="text" rows="2" required
+                placeholder="The landing page is dark blue. Drop the alternatives." {}
+            div.actions { button.primary data-command="preview" { "Preview" } button { "Record" } }
+            output #killed data-keep {}
+        }
+        div #held-closes .actions data-keep {}
     }
 }

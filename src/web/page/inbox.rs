@@ -4,43 +4,62 @@ use axum::extract::State;
 use maud::{Markup, html};
 
 use super::{
-    Frame, INBOX, Page, actions, gate, page,
+    Frame, INBOX, Page, actions,
+    file_preview::{Files, PREVIEW_BYTES},
+    gate, page,
     parts::{address, empty, prose},
     run,
 };
 use crate::{
     model::UntrustedChange,
-    ops::{Detail, InboxItem, RedMainItem},
+    ops::{Detail, InboxItem, InboxKind, RedMainItem},
     web::Shared,
 };
 
 const MOST_IN_PAGE: usize = 100;
 const MOST_IN_PREVIEW: usize = 4;
+/// Each diff is sent again with every redraw, so later cards only link to theirs.
+const MOST_DIFFS: usize = 20;
 
 pub async fn show(State(site): Shared) -> Page {
-    page(&site, INBOX, |_, frame| Ok(view(frame))).await
+    page(&site, INBOX, |session, frame| {
+        Ok(view(frame, &Files::new(session)?))
+    })
+    .await
 }
 
-fn view(frame: &Frame) -> Markup {
+fn view(frame: &Frame, files: &Files) -> Markup {
     let inbox = &frame.inbox;
+    let changes = inbox.items.iter().filter_map(InboxItem::change);
+    let with_diff: Vec<_> = changes.take(MOST_DIFFS).map(|(run, _)| run).collect();
+    let diff = |item: &InboxItem| match item.change() {
+        Some((_, branch)) if !branch.has_change() => Markup::default(),
+        Some((run, _)) if with_diff.contains(&run) => files.change(run, PREVIEW_BYTES, true),
+        Some((run, _)) => html! { a href={ "/runs/" (run) } { "See the diff" } },
+        None => Markup::default(),
+    };
     html! {
         div.sheet.narrow {
             h1 { "Inbox" }
-            p.muted { "Nothing here is ever settled by a timeout. Each waits for you." }
             @for next in frame.status.next.iter().filter(|next| next.finished > 0) {
                 p.muted title=(next.queue.repository) { (next.to_string()) "." }
             }
+            (actions::for_whole_inbox(inbox))
             @for change in &inbox.changes { (change_card(change)) }
             @for red in &inbox.red_main { (red_main_card(red)) }
-            @for item in inbox.items.iter().take(MOST_IN_PAGE) { (card(item)) }
+            @for item in inbox.items.iter().take(MOST_IN_PAGE) { (card(item, &diff(item))) }
             @if inbox.count() == 0 {
                 (empty(
                     "Nothing needs you",
-                    "Approvals, questions, failed jobs and tasks in doubt appear here.",
+                    "Finished work, questions, approvals, failures and proposals appear here.",
                 ))
             }
             @if inbox.items.len() > MOST_IN_PAGE {
                 p.muted { "These are the first " (MOST_IN_PAGE) " of " (inbox.items.len()) "." }
+            }
+            @if !inbox.closed.is_empty() {
+                h1 { "Closed since you last looked" }
+                @for item in inbox.closed.iter().take(MOST_IN_PAGE) { (card(item, &html! {})) }
             }
         }
     }
@@ -70,22 +89,30 @@ fn red_main_card(red: &RedMainItem) -> Markup {
     }
 }
 
-fn card(item: &InboxItem) -> Markup {
+fn card(item: &InboxItem, diff: &Markup) -> Markup {
+    let tone = match item.kind {
+        InboxKind::Failure => "failed",
+        InboxKind::Closed => "superseded",
+        _ => "hold",
+    };
     html! {
         article.card.matter id=(actions::card_id(item)) data-item tabindex="-1" {
             p.row {
-                span.pill.hold { (actions::heading(item)) }
-                a.id href=(address("/", &[("q", &item.id)])) { (item.id) }
+                span class={ "pill " (tone) } { (item.kind.heading()) }
+                @if item.key.is_some() {
+                    a.id href=(address("/", &[("q", &item.id)])) { (item.id) }
+                    span.muted { (item.file) ":" (item.line) }
+                }
                 @if let Some(run) = item.run { a.id href={ "/runs/" (run) } { "run " (run) } }
-                span.muted { (item.file) ":" (item.line) }
             }
             h2 { (prose(&item.title)) }
             @if !item.notes.is_empty() { p.text.muted { (prose(&item.notes)) } }
-            @if let Some(flaky) = &item.flaky { p.text { (prose(flaky)) } }
+            (actions::facts(item))
             @for evidence in &item.evidence { (gate::quotation(evidence, None)) }
-            @if !item.inputs.is_empty() {
+            @if item.kind == InboxKind::Step && !item.inputs.is_empty() {
                 ol.steps { @for run in &item.inputs { (run::step(run, false)) } }
             }
+            (diff)
             (actions::for_inbox_item(item))
         }
     }
@@ -105,7 +132,7 @@ pub fn preview(frame: &Frame, shown: Option<&Detail>) -> Markup {
             h2 { "Also waiting for you" span { (others.len()) } }
             @for item in others.iter().take(MOST_IN_PREVIEW) {
                 a.card.waiting href="/inbox" {
-                    small { (actions::heading(item)) } (prose(&item.title))
+                    small { (item.kind.heading()) } (prose(&item.title))
                 }
             }
         }

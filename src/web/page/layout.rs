@@ -6,12 +6,13 @@ use axum::{
 };
 use maud::{DOCTYPE, Markup, html};
 
-use super::parts::{ago, icon, prose};
+use super::parts::{ago, icon, prose, sentence};
 use crate::{
     clock,
     config::Paths,
     model::{Digest, text::counted},
     ops::{Inbox, Overview},
+    plan::Standstill,
     web::{Problem, Site},
 };
 
@@ -107,7 +108,7 @@ fn dispatch_state(status: &Overview) -> Markup {
     let is_paused = status.paused_since.is_some();
     let (tone, state) = if is_paused {
         ("hold", "Paused")
-    } else if status.blocked_by.is_some() {
+    } else if status.blocked_by.is_some() || status.standstill.is_some() {
         ("failed", "Blocked")
     } else if status.dispatches_without_judge {
         ("hold", "Dispatching unjudged")
@@ -148,7 +149,9 @@ fn notices(status: &Overview) -> Markup {
         @if let Some(problem) = daemon.and_then(|daemon| daemon.config_problem.as_ref()) {
             p.notice { "The old config stays in use: " (prose(problem)) }
         }
-        @if let Some(trouble) = &status.judges.trouble {
+        @if let Some(Standstill { cause, next }) = &status.standstill {
+            p.notice { "Nothing can start: " (prose(cause)) ". Next: " (prose(next)) "." }
+        } @else if let Some(trouble) = &status.judges.trouble {
             p.notice { "No judge can be asked: " (prose(trouble)) }
         }
         @for diagnostic in status.diagnostics.iter().take(MOST_DIAGNOSTICS) {
@@ -181,11 +184,11 @@ pub(in crate::web) fn error(site: &Site, problem: &Problem) -> Response {
             body data-status=(problem.status.as_u16()) {
                 main.refusal.card {
                     h1 { (title) }
-                    p.sentence { (prose(&problem.message)) "." }
+                    p role="alert" { (sentence(&problem.message)) "." }
                     @if is_locked {
                         form.row {
                             input type="password" autocomplete="current-password" name="token"
-                                aria-label="Token" placeholder="Or paste the token" required;
+                                aria-label="Token" placeholder="Paste the token or the address" required;
                             button.primary { "Sign in" }
                         }
                     } @else {

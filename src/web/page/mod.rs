@@ -2,6 +2,7 @@
 
 mod actions;
 mod charts;
+mod diff;
 mod file_preview;
 mod gate;
 mod inbox;

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::{
     NODES, Page, page,
-    parts::{ago, dollars, empty, fact, mark, progress, prose, took},
+    parts::{ago, dollars, empty, fact, mark, progress, prose, sentence, took},
 };
 use crate::{
     model::text::counted,
@@ -54,6 +54,8 @@ fn view(status: &Overview, node_list: &NodeList) -> Markup {
 fn card(status: &Overview, node: &NodeView, presence: &NodePresence) -> Markup {
     let (tone, state) = match (presence.reachable, node.busy) {
         (false, _) => ("failed", "unreachable"),
+        (true, 0) if presence.trouble.is_some() => ("failed", "can't work"),
+        (true, 0) if presence.resting.is_some() => ("hold", "takes no new work"),
         (true, 0) => ("queued", "idle"),
         (true, _) => ("running", "working"),
     };
@@ -74,12 +76,12 @@ fn card(status: &Overview, node: &NodeView, presence: &NodePresence) -> Markup {
             progress value=(node.busy) max=(node.slots) aria-hidden="true" {}
             @for run in status.running.iter().filter(|run| run.node == node.name) {
                 a.entry href={ "/runs/" (run.id) } {
-                    (mark(run.status)) b { (prose(&run.title)) } time { (took(run.started, None)) }
+                    (mark(&run.state())) b { (prose(&run.title)) } time { (took(run.started, None)) }
                     @if let Some(reported) = &run.progress { (progress(reported)) }
                 }
             }
             @if let Some(why) = presence.trouble.as_ref().or(node.idle_because.as_ref()) {
-                p.muted.sentence { (prose(why)) "." }
+                p.muted { (sentence(why)) "." }
             }
         }
     }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::{
     actions,
     file_preview::{Files, Preview},
-    parts::{address, prose},
+    parts::{address, prose, sentence},
 };
 use crate::{
     model::{
@@ -14,12 +14,13 @@ use crate::{
         text::{excerpt, word},
     },
     node::{LARGEST_OUTPUTS, MOST_OUTPUTS},
-    ops::{InboxItem, RunDetail},
+    ops::RunDetail,
     session::{Result, Session},
 };
 
 /// How many outputs are previewed in the page. The rest are only offered as downloads.
 const MOST_PREVIEWS: usize = 12;
+const WIDE_DIFF_BYTES: u64 = 512 << 10;
 /// A note of more bytes than this is folded, and shows only its beginning.
 const LONGEST_UNFOLDED_NOTE: usize = 400;
 
@@ -40,7 +41,7 @@ pub fn pane(session: &Session, detail: &RunDetail) -> Result<Markup> {
         MOST_PREVIEWS
     };
     Ok(html! {
-        (task_card(&files, detail))
+        (task_card(detail))
         h2 { "Outputs" span { (outputs.len()) } }
         @if let Some(later) = replaced_by {
             p.notice {
@@ -72,29 +73,54 @@ pub fn pane(session: &Session, detail: &RunDetail) -> Result<Markup> {
 }
 
 /// What the run's task waits for, or else where it stands, with the buttons that act on it.
-fn task_card(files: &Files, detail: &RunDetail) -> Markup {
+fn task_card(detail: &RunDetail) -> Markup {
     let RunDetail { run, job, case, .. } = detail;
+    let stop = || actions::stop(run.id, case.as_ref().map(|case| case.token));
     html! {
         @if let Some(item) = &detail.waiting {
             section.card.matter id=(actions::card_id(item)) {
-                h2 { (actions::heading(item)) }
+                h2 { (item.kind.heading()) }
+                (actions::facts(item))
                 (actions::for_inbox_item(item))
             }
-            (change_of_another_run(files, item, run.id))
         } @else if let Some(case) = case {
             section.card {
                 h2 { "Its task" }
-                p.sentence { (prose(&case.task.reason)) }
-                @if job.outcome.is_none() {
-                    div.actions {
-                        (actions::button("cancel", &run.id.to_string(), case.token, "Stop"))
-                    }
-                } @else {
-                    (actions::for_case(case))
-                }
+                p { (sentence(&case.task.reason)) }
+                @if job.outcome.is_none() { (stop()) } @else { (actions::for_case(case)) }
+            }
+        } @else if job.outcome.is_none() {
+            section.card {
+                h2 { "Its task" }
+                p { "Its line is no longer in the list, but its job goes on." }
+                (stop())
             }
         }
     }
+}
+
+/// The diff for the wide pane: the one that awaits review, whichever run is shown, or else this
+/// run's own.
+pub fn wide_diff(session: &Session, detail: &RunDetail) -> Result<Markup> {
+    let shown = &detail.run;
+    let own = shown.outputs.iter().find_map(Output::branch);
+    let change = match &detail.waiting {
+        Some(item) if item.change().is_some() || detail.replaced_by.is_some() => item.change(),
+        _ => own.map(|branch| (shown.id, branch)),
+    };
+    let Some((run, branch)) = change.filter(|(_, branch)| !branch.commits.is_empty()) else {
+        return Ok(Markup::default());
+    };
+    Ok(html! {
+        section.change id={ (run) "-change" } aria-label="The change" {
+            h2 {
+                "The change"
+                @if run != shown.id { " to review, from " a href={ "/runs/" (run) } { (run) } }
+                " " span.muted { (branch.size()) }
+            }
+            (Files::new(session)?.change(run, WIDE_DIFF_BYTES, false))
+        }
+    })
 }
 
 /// The outputs that the run reported, followed by the files that it left without reporting them.
@@ -107,18 +133,6 @@ fn all_outputs(detail: &RunDetail) -> Vec<Output> {
         }
     }
     outputs
-}
-
-/// The change that awaits review, unless it is among the outputs of the run that is shown.
-fn change_of_another_run(files: &Files, item: &InboxItem, shown: RunId) -> Markup {
-    html! {
-        @if let Some((run, branch)) = item.change().filter(|&(run, _)| run != shown) {
-            div.card.output id={ (run) "-change" } {
-                h3 { "The change to review, from " a href={ "/runs/" (run) } { (run) } }
-                (change(files, run, branch, Preview::Exact))
-            }
-        }
-    }
 }
 
 /// The name of the file that holds an output, if it has one. A branch's file is its diff.
@@ -142,21 +156,21 @@ fn output_card(files: &Files, detail: &RunDetail, output: &Output, is_previewed:
         Output::Note { text } if text.len() > LONGEST_UNFOLDED_NOTE => {
             html! { details { summary { (prose(&excerpt(text, 80))) } p.text { (prose(text)) } } }
         }
-        Output::Note { text } => html! { p.text { (prose(text)) } },
+        Output::Note { text } | Output::FollowUp { text } => html! { p.text { (prose(text)) } },
         Output::Url { url } if url.starts_with("https://") || url.starts_with("http://") => {
             html! { a href=(url) target="_blank" rel="noopener noreferrer" { (url) " ↗" } }
         }
         Output::Url { url } => html! { p { (url) } },
         Output::Decision { text } => decision(text, detail),
-        Output::Change(branch) => change(files, run, branch, preview),
+        Output::Change(branch) => change(files, run, branch),
         Output::File { path } | Output::Log { path } | Output::Preview { path } => {
             files.show(run, path, preview)
         }
     };
-    html! { h3 { (kind) } (body) }
+    html! { h3 { (kind.replace('_', " ")) } (body) }
 }
 
-fn change(files: &Files, run: RunId, branch: &Branch, preview: Preview) -> Markup {
+fn change(files: &Files, run: RunId, branch: &Branch) -> Markup {
     if branch.commits.is_empty() {
         return html! { p.muted { "It changed nothing." } };
     }
@@ -168,7 +182,7 @@ fn change(files: &Files, run: RunId, branch: &Branch, preview: Preview) -> Marku
                 li { span.id { (format!("{:.7}", commit.id)) } " " (prose(&commit.subject)) }
             }
         }
-        (files.show(run, Branch::DIFF, preview))
+        (files.show(run, Branch::DIFF, Preview::None))
     }
 }
 

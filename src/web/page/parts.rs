@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::{
     clock,
     model::{
-        RunProgress, RunStatus, Time,
+        RunProgress, Time,
         text::{span, word},
     },
 };
@@ -43,6 +43,7 @@ pub fn icon(name: &str) -> Markup {
         "Charts" => "M3 13.5V8M8 13.5v-11M13 13.5v-8",
         "completed" => "M4.5 8.3l2.4 2.4 4.6-5",
         "failed" => "M5.3 5.3l5.4 5.4M10.7 5.3l-5.4 5.4",
+        "asked" => "M6.2 6.3a1.8 1.8 0 1 1 2.6 1.6c-.5.3-.8.6-.8 1.2M8 11.4v.1",
         "cancelled" => "M5 8h6",
         "running" => "M8 1.5a6.5 6.5 0 0 1 6.5 6.5",
         _ => "M8 4.5V8l2.3 1.5",
@@ -51,11 +52,10 @@ pub fn icon(name: &str) -> Markup {
 }
 
 /// A run's status as an icon, which tells it by shape as well as by colour.
-pub fn mark(status: RunStatus) -> Markup {
-    let status = word(status);
+pub fn mark(status: &str) -> Markup {
     html! {
         span class={ "mark " (status) } role="img" aria-label=(status) title=(status) {
-            (icon(&status))
+            (icon(status))
         }
     }
 }
@@ -63,7 +63,21 @@ pub fn mark(status: RunStatus) -> Markup {
 /// An enum's variant as a label, coloured by its name.
 pub fn pill(value: impl Serialize) -> Markup {
     let name = word(value);
-    html! { span class={ "pill " (name) } { (name.replace('_', " ")) } }
+    labelled_pill(&name, &name.replace('_', " "))
+}
+
+pub fn labelled_pill(tone: &str, label: &str) -> Markup {
+    html! { span class={ "pill " (tone) } { (label) } }
+}
+
+/// One of our own messages as a sentence. Text that may begin with someone's own word, such as
+/// "iOS", must not be passed through this.
+pub fn sentence(text: &str) -> Markup {
+    let first_word = text.split(' ').next().unwrap_or_default();
+    if first_word.is_empty() || !first_word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return prose(text);
+    }
+    prose(&(text[..1].to_uppercase() + &text[1..]))
 }
 
 pub fn ago(time: Time) -> Markup {

@@ -2,7 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::parts::{address, dollars, fact, mark, pill, progress, prose, took, when};
+use super::{
+    outputs,
+    parts::{address, dollars, fact, mark, pill, progress, prose, sentence, took, when},
+};
 use crate::{
     model::{ActivityKind, RunStatus, text::word},
     ops::{ActivityView, RunDetail, RunView},
@@ -16,7 +19,7 @@ pub fn pane(session: &Session, detail: &RunDetail) -> Result<Markup> {
     Ok(html! {
         header {
             p.row {
-                (pill(run.status))
+                (pill(run.state()))
                 a.id href=(address("/gate", &[("q", &run.task)])) { (run.task) }
                 span.id { (run.id) }
             }
@@ -37,6 +40,7 @@ pub fn pane(session: &Session, detail: &RunDetail) -> Result<Markup> {
             }
             (rounds(detail))
         }
+        (outputs::wide_diff(session, detail)?)
         (log(run, &excerpt))
     })
 }
@@ -78,8 +82,9 @@ fn log(run: &RunView, excerpt: &LogExcerpt) -> Markup {
                 }
             }
             pre id={ "log-" (run.id) } data-keep data-log=(run.id)
-                data-next=[excerpt.more.then_some(excerpt.next)] tabindex="0" {
-                (excerpt.output)
+                data-next=[excerpt.more.then_some(excerpt.next)]
+                data-empty[excerpt.next == 0 && !excerpt.more] tabindex="0" {
+                (excerpt.output) span.unfinished { (excerpt.unfinished) }
             }
         }
     }
@@ -100,7 +105,7 @@ pub fn activity(activity: &ActivityView) -> Markup {
     html! {
         header {
             p.row { (pill(activity.status)) span.id { (activity.id) } }
-            h1.sentence { (prose(&activity.title)) }
+            h1 { (sentence(&activity.title)) }
             dl.facts {
                 (fact("Type", word(activity.kind)))
                 (fact("Started", when(activity.started)))
@@ -152,7 +157,7 @@ pub fn step(run: &RunView, is_shown: bool) -> Markup {
     html! {
         li {
             a href={ "/runs/" (run.id) } aria-current=[is_shown.then_some("step")] {
-                (mark(run.status)) (run.step) small { (took(run.started, run.ended)) }
+                (mark(&run.state())) (run.step) small { (took(run.started, run.ended)) }
             }
         }
     }

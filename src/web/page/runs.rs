@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{
     model::{Action, RunStatus},
-    ops::{self, CaseQuery, Detail, RunView, Timeline, TimelineItem, TimelineQuery},
+    ops::{self, Detail, RunView, Timeline, TimelineItem, TimelineQuery},
     session::{Result, Session},
     web::Shared,
 };
 
-const MOST_QUEUED: u32 = 3;
+const MOST_QUEUED: usize = 3;
 
 pub async fn latest(State(site): Shared, Query(query): Query<TimelineQuery>) -> Page {
     page(&site, RUNS, move |session, frame| {
@@ -61,7 +61,7 @@ fn panes(
         None => None,
     };
     let queued = if is_unfiltered || query.status == Some(RunStatus::Queued) {
-        queue(session)?
+        queue(session, frame)
     } else {
         Markup::default()
     };
@@ -104,15 +104,10 @@ fn panes(
 
 /// The run that is shown when none has been chosen.
 fn default_run<'a>(live: &'a [RunView], timeline: &'a Timeline) -> Option<&'a RunView> {
-    let mut listed = timeline.runs.iter().filter_map(|entry| match entry {
-        TimelineItem::Run(run) => Some(&**run),
-        TimelineItem::Activity(_) => None,
-    });
-    // After a check that passed, it is the work that people want to see.
-    let work_or_failure = listed
-        .clone()
-        .find(|run| run.kind.is_work() || run.status != RunStatus::Completed);
-    live.first().or(work_or_failure).or(listed.next())
+    let listed = timeline.runs.iter().filter_map(TimelineItem::run);
+    let newest = listed.clone().next().map(|run| run.job);
+    let of_newest_job = listed.filter(move |run| Some(run.job) == newest);
+    live.first().or(RunView::worth_reading(of_newest_job))
 }
 
 fn why_idle(frame: &Frame) -> String {
@@ -130,27 +125,28 @@ fn why_idle(frame: &Frame) -> String {
     }
 }
 
-/// The first few tasks that are ready to start, if there are any.
-fn queue(session: &Session) -> Result<Markup> {
-    let query = CaseQuery {
-        action: Some(Action::Dispatch),
-        limit: Some(MOST_QUEUED),
-        ..CaseQuery::default()
+/// The first few tasks that are ready to start, or that Resume would start.
+fn queue(session: &Session, frame: &Frame) -> Markup {
+    let ready = ops::up_next(session, MOST_QUEUED);
+    let (heading, action) = match frame.status.paused_since {
+        Some(_) => ("Starts when you resume", Action::Wait),
+        None => ("Queued", Action::Dispatch),
     };
-    let ready = ops::cases_in(session, &query)?;
-    Ok(html! {
+    html! {
         @if ready.total > 0 {
             h2 {
-                "Queued"
-                a href="/gate?action=dispatch" { (ready.tasks.len()) " of " (ready.total) }
+                (heading)
+                a href={ "/gate?action=" (action.label()) } {
+                    (ready.tasks.len()) " of " (ready.total)
+                }
             }
-            @for task in ready.tasks.iter().map(|case| &case.task) {
+            @for task in &ready.tasks {
                 a.entry href=(address("/gate", &[("q", &task.id)])) {
-                    (mark(RunStatus::Queued))
+                    (mark("queued"))
                     b { (prose(&task.title)) }
                     small { (task.id) " · " (prose(&task.reason)) }
                 }
             }
         }
-    })
+    }
 }

@@ -1,5 +1,6 @@
 //! The left pane of the runs view: the list of runs and other activity, and its filters.
 
+use foldhash::HashSet;
 use maud::{Markup, html};
 
 use super::parts::{address, empty, mark, progress, prose, search, took, when};
@@ -82,6 +83,7 @@ impl List<'_> {
             // The live runs are shown above this list.
             entries.retain(|entry| !is_live(entry));
         }
+        let entries = by_job(&entries);
         // Routine entries that follow one another share a row, unless they were searched for.
         let is_search = self.query.kind.is_some() || !self.query.q.is_empty();
         let rows: Vec<_> = entries
@@ -105,7 +107,14 @@ impl List<'_> {
                 @let above = index.checked_sub(1).map(|above| rows[above][0]);
                 (self.row(row, above))
             }
-            @if timeline.next.is_some() { a.more href=(self.link("/", timeline.next)) { "Older" } }
+            div.pages {
+                @if self.query.before.is_some() {
+                    a.more href=(self.link("/", timeline.previous)) { "Newer" }
+                }
+                @if timeline.next.is_some() {
+                    a.more href=(self.link("/", timeline.next)) { "Older" }
+                }
+            }
         }
     }
 
@@ -113,12 +122,12 @@ impl List<'_> {
     fn row(&self, entries: &[&TimelineItem], above: Option<&TimelineItem>) -> Markup {
         match entries[0] {
             TimelineItem::Run(run) => match above {
-                Some(TimelineItem::Run(above)) if above.task == run.task => self.step(run),
+                Some(TimelineItem::Run(above)) if above.job == run.job => self.step(run),
                 _ => self.run(run),
             },
             TimelineItem::Activity(activity) if entries.len() > 1 => html! {
                 a.entry.chore href="/?type=gate" {
-                    (mark(activity.status))
+                    (mark(&word(activity.status)))
                     b { (entries.len()) " gate passes" }
                     (when(activity.started))
                 }
@@ -129,7 +138,7 @@ impl List<'_> {
 
     fn activity(&self, activity: &ActivityView) -> Markup {
         let content = html! {
-            (mark(activity.status))
+            (mark(&word(activity.status)))
             b { (word(activity.kind)) ": " (prose(&activity.title)) }
             (when(activity.started))
         };
@@ -138,7 +147,7 @@ impl List<'_> {
 
     pub fn run(&self, run: &RunView) -> Markup {
         let content = html! {
-            (mark(run.status)) b { (prose(&run.title)) } (when(run.started))
+            (mark(&run.state())) b { (prose(&run.title)) } (when(run.started))
             small {
                 (run.task) " · " (run.step) " · " (run.node) " · " (took(run.started, run.ended))
                 @if !run.outputs.is_empty() { " · " (counted(run.outputs.len(), "output")) }
@@ -151,7 +160,7 @@ impl List<'_> {
     /// A run of the same task as the one above it, without the title again.
     fn step(&self, run: &RunView) -> Markup {
         let content = html! {
-            (mark(run.status))
+            (mark(&run.state()))
             b { (run.step) " · " (run.node) " · " (took(run.started, run.ended)) }
             (when(run.started))
         };
@@ -167,6 +176,28 @@ impl List<'_> {
             }
         }
     }
+}
+
+/// Puts each job's runs together where its newest stands. The one that says most about the job comes
+/// first, since that row has the title: a check that failed, and not a later one that passed.
+fn by_job<'a>(entries: &[&'a TimelineItem]) -> Vec<&'a TimelineItem> {
+    let mut ordered = Vec::new();
+    let mut jobs = HashSet::default();
+    for &entry in entries {
+        let Some(job) = entry.run().map(|run| run.job) else {
+            ordered.push(entry);
+            continue;
+        };
+        if jobs.insert(job) {
+            let mut runs = entries.to_vec();
+            runs.retain(|other| other.run().is_some_and(|run| run.job == job));
+            let lead = RunView::most_telling(runs.iter().filter_map(|it| it.run()));
+            let lead = lead.map(|run| run.id);
+            runs.sort_by_key(|other| other.run().map(|run| run.id) != lead);
+            ordered.extend(runs);
+        }
+    }
+    ordered
 }
 
 fn is_live(entry: &TimelineItem) -> bool {

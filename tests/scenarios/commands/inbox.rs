@@ -167,7 +167,10 @@ fn a_question_is_not_completion_and_its_answer_reaches_the_next_prompt() {
         workspace.run(&["inbox"]),
         "QUESTION T001 Upload\n  Which bucket?\n  next: `autopilot answer T001 TEXT`",
     );
-    assert_has(workspace.error(&["recover", "T001"]), "needs your word");
+    assert_has(
+        workspace.error(&["recover", "T001"]),
+        "is waiting for your answer",
+    );
     assert_has(
         workspace.error(&["approve", "T001"]),
         "not waiting for approval",

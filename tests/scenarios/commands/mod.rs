@@ -28,16 +28,16 @@ fn scan_prints_a_table_with_the_evidence() {
       T-260502-01  superseded  v2 랜딩 다듬기
                    a rule says so
                    T-260603-30 (tasks.md:4): "시안은 폐기"
-
+    
     HOLD (1)
-      T-260604-01  unchecked   [31mLater HOLD
+      T-260604-01  not judged  [31mLater HOLD
                    it is marked HOLD
-
+    
     DISPATCH (1)
       T-260503-01  fresh       Compress the hero image
                    next to start, on here
-
-    4 open tasks: 2 close, 1 hold, 1 dispatch.
+    
+    4 open tasks: 2 to close, 1 held, 1 ready.
     1 record. Judge: 0 calls, 0 tokens in, 0 out.
     "#);
 }

@@ -90,7 +90,7 @@ fn a_failure_says_why_and_one_click_recovers_from_it() {
     browser.wait_for(".failure", "worker_failed");
     browser.wait_for(".log pre", "the mirror is down");
     workspace.release();
-    browser.click("Recover");
+    browser.click("Try again");
     workspace.wait_for_line("[x] T-1");
     browser.wait_for(".centre .pill", "completed");
 

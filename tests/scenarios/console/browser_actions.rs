@@ -136,17 +136,17 @@ fn the_diff_beside_the_button_is_the_one_that_it_accepts() {
     );
     let _daemon = workspace.daemon();
     let browser = Browser::sign_in(&workspace, DESKTOP);
-    browser.wait_for(".output pre", &format!("+r1: {CODE}"));
-    browser.type_into("//textarea[@aria-label='What to change']", "Once more");
+    browser.wait_for(".change pre", &format!("+r1: {CODE}"));
+    browser.type_into("//textarea[@aria-label='What should change']", "Once more");
     browser.click("Send back");
     wait_for_question_of(&workspace, "r2");
-    browser.wait_for(".output pre", &format!("+r2: {CODE}"));
+    browser.wait_for(".change pre", &format!("+r2: {CODE}"));
     browser.wait_for(".side .notice", "Run r2 has replaced them");
     assert_eq!(
         browser.evaluate("[location.pathname, document.body.textContent.includes('+r1')]"),
         json!(["/runs/r1", false])
     );
-    browser.click("Tick unmerged");
+    browser.click("Merge");
     workspace.wait_for_line("[x] T001");
 }
 
@@ -257,14 +257,14 @@ fn what_is_typed_while_record_waits_stays_through_a_reload_too() {
     browser.wait_until(IS_IDLE);
     browser.press_keys(" 2", 0);
     let drafts = "[...document.querySelectorAll('textarea')].map(it => it.value).join('|')";
-    assert_eq!(browser.evaluate(drafts), "Tabs stay 1. Also 2|Next task");
+    assert_eq!(browser.evaluate(drafts), "Next task|Tabs stay 1. Also 2");
     browser.reload();
     browser.wait_for("h1", "Gate");
-    assert_eq!(browser.evaluate(drafts), "Tabs stay 1. Also 2|Next task");
+    assert_eq!(browser.evaluate(drafts), "Next task|Tabs stay 1. Also 2");
 
     browser.click("Add");
     workspace.wait_for_line("Next task");
-    browser.wait_until(&format!("{drafts} === 'Tabs stay 1. Also 2|'"));
+    browser.wait_until(&format!("{drafts} === '|Tabs stay 1. Also 2'"));
 }
 
 #[test]
@@ -340,7 +340,7 @@ fn the_merge_button_brings_the_work_into_the_main_branch() {
     let workspace = worked("- [ ] T001 A\n", "echo done >a.js", "");
     let _daemon = workspace.daemon();
     let browser = Browser::sign_in(&workspace, DESKTOP);
-    browser.wait_for(".output pre", "+done");
+    browser.wait_for(".change pre", "+done");
     browser.click("Merge");
     browser.wait_for("#toast", "merged 1 task: T001");
     workspace.wait_for_line("[x] T001");

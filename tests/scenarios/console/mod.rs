@@ -1,8 +1,11 @@
 //! The JSON API.
 
 mod access;
-mod browser;
+pub mod browser;
 mod browser_actions;
+mod browser_navigation;
+mod browser_runs;
+mod browser_state;
 mod faults;
 mod stale_views;
 
@@ -130,7 +133,7 @@ fn every_view_shows_the_same_progress_and_the_log_is_read_on_from_where_it_stopp
     );
     assert_has(
         http.get("/nodes").body,
-        "none of 1 open task is ready for it",
+        "None of 1 open task is ready for it",
     );
 
     let start = http.get("/api/runs/r1/log?from=0").json();

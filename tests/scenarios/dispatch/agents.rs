@@ -52,7 +52,7 @@ fn an_agent_that_exits_zero_without_a_result_waits_for_a_person_and_is_not_sent_
     assert_eq!(workspace.started(), ["T001"]);
     assert_has(
         workspace.line("[?] T001"),
-        "Which cart? It was not allowed: Bash npm install",
+        "Which cart? (The agent stopped there, without saying whether it is done.) It was not allowed: Bash npm install",
     );
 }
 

@@ -50,7 +50,10 @@ fn the_allowances_of_the_runs_in_flight_stay_within_the_days_money() {
     };
     wait_until("three have begun", || allowances().len() == 3);
     assert_eq!(allowances().iter().sum::<f64>(), 13.0);
-    assert_has(workspace.reason("T004"), "set aside for the runs in flight");
+    assert_has(
+        workspace.reason("T004"),
+        "reserved for the runs in progress",
+    );
     workspace.release();
     workspace.wait_for_line("[x] T004");
 }

@@ -116,8 +116,8 @@ fn the_inbox_gives_a_command_that_merges_work_from_this_machine_or_another() {
     fleet.once();
     let merges = column(&fleet.json(&["inbox"])["items"], &["merge"]);
     let advice = format!(
-        "r1 says: Did it.\n  with git alone: `{}`\n  next: `autopilot merge T001` \
-         (`autopilot diff T001` shows it); or `autopilot approve T001` ticks",
+        "  with git alone: `{}`\n  next: `autopilot merge T001` \
+         (`autopilot diff T001` shows it); or `autopilot reject T001",
         merges[0]
     );
     assert_has(fleet.run(&["inbox"]), &advice);
@@ -247,7 +247,7 @@ fn a_command_that_lets_a_task_go_on_says_what_still_stops_it() {
     let workspace = unjudged(tasks, 1, "", "[approval]\nwords = ['deploy']\n");
     let approved = workspace.run(&["approve", "T001", "T002"]);
     assert!(
-        approved.starts_with("T001 may start once, as it reads now\nT002 may start once"),
+        approved.starts_with("T001 is approved, and may start\nT002 is approved"),
         "{approved}"
     );
     assert_has(approved, "For now it waits: it comes after T003");

@@ -195,7 +195,7 @@ fn what_a_crash_left_undone_is_finished_and_nothing_is_done_again() {
         workspace.started()
     );
     let told = column(
-        &chat.wait_for("webhook", "Needs approval: GS-28")["notices"],
+        &chat.wait_for("webhook", "Waiting for you: GS-28")["notices"],
         &["topic", "task"],
     );
     assert!(
@@ -212,11 +212,11 @@ fn what_waited_for_a_person_can_still_be_answered() {
     workspace.run(&["close", "GS-14"]);
     let waiting = [
         "question GS-5",
-        "failure GS-6",
-        "step GS-9",
-        "work GS-10",
-        "stopped GS-24",
         "start GS-28",
+        "step GS-9",
+        "failure GS-6",
+        "stopped GS-24",
+        "work GS-10",
     ];
     let doubted = ["doubt GS-17", "doubt GS-19"];
     assert_eq!(

@@ -245,7 +245,7 @@ fn a_commit_that_a_person_adds_to_the_branch_elsewhere_outlasts_a_check() {
     workspace.git(&["-C", "../mine", "commit", "--allow-empty", "-m", "Mine"]);
     workspace.git(&["worktree", "remove", "../mine"]);
     workspace.write("../home/released", "");
-    workspace.wait_for_line("or approve it");
+    workspace.wait_for_line("(1 commit");
     assert_has(workspace.git(&["log", &name]), "Mine");
 }
 
@@ -282,5 +282,5 @@ fn a_retry_with_no_commits_gets_what_the_main_branch_has_gained() {
     workspace.write("mended", "");
     workspace.commit("Mend it");
     workspace.run(&["retry", "T001"]);
-    assert_has(workspace.line("[?] T001"), "approve it: 1 commit, 1 file");
+    assert_has(workspace.line("[?] T001"), "(1 commit, 1 file");
 }

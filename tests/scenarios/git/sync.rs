@@ -166,20 +166,23 @@ fn an_edit_whose_push_was_beaten_is_made_again_on_the_new_text() {
 #[test]
 fn nothing_starts_without_its_claim_and_a_result_waits_until_it_can_be_pushed() {
     let mini = shared(
-        TWO_TASKS,
+        &format!("{TWO_TASKS}- [ ] T003 Later HOLD\n"),
         "printf '#!/bin/sh\\nexit 1' >../hub/hooks/update; chmod +x ../hub/hooks/update",
         SYNC,
     );
     assert_has(mini.once(), "the list can't be synced: `git push` failed");
-    assert_eq!(mini.started(), ["T001"]);
+    // Both tasks were claimed before the upstream began to refuse.
+    mini.replace("Later HOLD", "Later");
+    mini.once();
+    assert_eq!(mini.started(), ["T001", "T002"]);
     assert_has(mini.line("T001"), "[x]");
-    assert_has(mini.run(&["status"]), "1 edit of ours not pushed");
+    assert_has(mini.run(&["status"]), "2 edits of ours not pushed");
     fs::remove_file(mini.path("../hub/hooks/update")).unwrap();
-    mini.replace("guide", "guide HOLD");
+    mini.replace("Later", "Later HOLD");
     mini.once();
     assert_eq!(
         mini.upstream("tasks.md"),
-        TWO_TASKS.replacen("[ ]", "[x]", 1)
+        TWO_TASKS.replace("[ ]", "[x]") + "- [ ] T003 Later HOLD\n"
     );
 }
 
@@ -300,8 +303,7 @@ fn one_id_given_on_two_machines_holds_both_tasks() {
     let mini = shared("# Tasks\n\n", "", SYNC);
     let laptop = mini.another_clone();
     laptop.run(&["add", "T001 From the laptop"]);
-    laptop.push("Add");
-    mini.run(&["add", "T001 From the mini"]);
+    mini.append("tasks.md", "- [ ] T001 From the mini\n");
     assert_eq!(mini.once().matches("two tasks have the id T001").count(), 2);
     assert!(mini.started().is_empty());
 }
@@ -311,8 +313,7 @@ fn a_claim_that_no_job_followed_is_given_up() {
     let mini = shared("- [ ] T001 One\n", "", SYNC);
     mini.script(".git/hooks/pre-push", "rm \"$0\"; echo '  HOLD' >>tasks.md");
     mini.once();
-    assert_has(mini.upstream("tasks.md"), "claimed:");
-    mini.once();
+    assert_has(mini.git(&["log", "--format=%s"]), "Reopen T001\nClaim T001");
     assert_eq!(
         (mini.upstream("tasks.md").as_str(), mini.started().len()),
         ("- [ ] T001 One\n", 0)
@@ -347,7 +348,7 @@ fn retries_add_no_commits_and_leave_one_note() {
     mini.once();
     assert_eq!(
         mini.git(&["log", "--format=%s"]),
-        "Set aside T001\nClaim T001\nBegin\n"
+        "Ask about T001\nClaim T001\nBegin\n"
     );
     assert_eq!(
         (

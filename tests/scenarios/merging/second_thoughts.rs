@@ -45,7 +45,11 @@ fn work_is_out_for_as_long_as_its_task_is_set_aside() {
         ("- [?] T001", "## Out of scope\n- [?] T001", "Out of scope"),
         ("Step 1", put_off.as_str(), "put off until"),
         ("Step 1", "Step 1 (@mina)", "given to @mina"),
-        ("- [?] T001", "- [?] Later\n  - [?] T001", "is set aside"),
+        (
+            "- [?] T001",
+            "- [?] Later\n  - [?] T001",
+            "is marked as waiting",
+        ),
     ] {
         workspace.write("tasks.md", list.replace(old, new));
         workspace.once();

@@ -10,8 +10,7 @@ use crate::support::{
 #[test]
 fn each_view_leads_to_the_merge() {
     let workspace = project(&chain(2), 1, OWN_FILE, "true");
-    let ending =
-        "autopilot/next holds 2 of 2 finished tasks.\n`autopilot merge --all` merges them.\n";
+    let ending = "autopilot/next holds 2 of 2 finished tasks.\n`autopilot merge --all` merges them, or `autopilot review` shows them first.\n";
     let report = workspace.once();
     assert!(report.ends_with(ending), "{report}");
     assert_has(
@@ -24,14 +23,14 @@ fn each_view_leads_to_the_merge() {
             &["commands", "builds_on", "is_on_next"]
         ),
         [
-            r#"["merge","approve","reject"] [] true"#,
-            r#"["merge","approve","reject"] ["T001"] true"#
+            r#"["merge","approve","reject","close"] [] true"#,
+            r#"["merge","approve","reject","close"] ["T001"] true"#
         ]
     );
     assert_has(workspace.run(&["why", "T002"]), "it builds on T001");
     assert_has(
         workspace.run(&["approve", "T001"]),
-        "approving merges nothing; `autopilot merge T001` does",
+        "its work is NOT merged; `autopilot merge T001` merges it",
     );
     workspace.run(&["merge", "T001"]);
     assert_eq!(workspace.json(&["why", "T002"])["builds_on"], json!([]));
@@ -56,8 +55,10 @@ fn dropped_work_leaves_at_once_with_no_daemon_no_agent_and_no_check() {
         workspace.run(&["status"]),
         "holds 1 of 4 finished tasks; a check is due",
     );
-    let item = &workspace.json(&["inbox"])["items"][0];
-    assert_eq!(item["commands"], json!(["approve", "reject"]));
+    let items = workspace.json(&["inbox"])["items"].take();
+    let mut items = items.as_array().unwrap().iter();
+    let item = items.find(|item| item["id"] == "T002").unwrap();
+    assert_eq!(item["commands"], json!(["approve", "reject", "close"]));
     assert!(item["merge"].is_null());
 
     workspace.run(&["keep", "T001"]);

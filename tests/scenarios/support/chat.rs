@@ -56,13 +56,14 @@ struct State {
     scripted: VecDeque<Reply>,
     /// How many messages have come, whether or not they were accepted.
     tries: usize,
-    /// The presses of buttons that no poll has confirmed yet.
-    presses: Vec<Value>,
-    /// The id of the last press.
+    /// The messages and presses of buttons that no poll has confirmed yet.
+    updates: Vec<Value>,
+    ignores_confirmations: bool,
+    /// The id of the last update.
     last_update: i64,
     polls: usize,
-    /// What the bot has answered to each press.
-    answers: Vec<String>,
+    /// What the bot has said to the user, other than notices.
+    replies: Vec<String>,
 }
 
 pub struct Chat {
@@ -168,47 +169,84 @@ impl Chat {
         self.state.lock().unwrap().last_update = 0;
     }
 
-    /// Presses the button with this label under a Telegram message, and gives the answer.
+    /// Presses the button with this label under a Telegram message, and gives the bot's reply.
     pub fn press(&self, user: i64, message: &Value, label: &str) -> String {
-        let button = buttons(message)
-            .find(|button| button["text"] == label)
-            .unwrap();
+        let button = buttons(message).find(|button| button["text"] == label);
+        let button = button.unwrap_or_else(|| panic!("no {label:?} in {message:#}"));
         let query = json!({
             "id": "q",
             "from": {"id": user},
             "message": {"chat": {"id": CHAT}},
             "data": button["callback_data"],
         });
+        self.exchange("callback_query", query)
+    }
+
+    /// Sends the bot a message as the configured user, and gives its reply. `original` is the bot's
+    /// message that this one replies to, or null.
+    pub fn say(&self, text: &str, original: &Value) -> String {
+        self.exchange("message", message(USER, text, original))
+    }
+
+    /// Sends a message without waiting for a reply.
+    pub fn send(&self, user: i64, text: &str) {
+        self.queue_update("message", message(user, text, &Value::Null));
+    }
+
+    /// Telegram repeats an update until a poll confirms it, which a daemon that dies may never do.
+    pub fn ignore_confirmations(&self) {
+        self.state.lock().unwrap().ignores_confirmations = true;
+    }
+
+    fn queue_update(&self, kind: &str, content: Value) {
         let mut state = self.state.lock().unwrap();
         state.last_update += 1;
-        let number = state.answers.len();
         let id = state.last_update;
-        state
-            .presses
-            .push(json!({"update_id": id, "callback_query": query}));
-        drop(state);
-        wait_until("the press is answered", || {
-            self.state.lock().unwrap().answers.len() > number
-        });
-        self.state.lock().unwrap().answers[number].clone()
+        state.updates.push(json!({"update_id": id, kind: content}));
+    }
+
+    fn exchange(&self, kind: &str, content: Value) -> String {
+        let replies = || self.state.lock().unwrap().replies.clone();
+        let number = replies().len();
+        self.queue_update(kind, content);
+        wait_until("the bot has replied", || replies().len() > number);
+        replies()[number].clone()
     }
 }
 
+fn message(user: i64, text: &str, original: &Value) -> Value {
+    let mut message = json!({"from": {"id": user}, "chat": {"id": CHAT}, "text": text});
+    if !original.is_null() {
+        message["reply_to_message"] = original.clone();
+        message["reply_to_message"]["from"] = json!({"is_bot": true});
+    }
+    message
+}
+
 impl State {
-    fn answer(&mut self, uri: &Uri, headers: HeaderMap, body: Value) -> Reply {
+    fn answer(&mut self, uri: &Uri, headers: HeaderMap, mut body: Value) -> Reply {
         let (kind, is_valid, receipt) = match uri.path().replace(SECRET, "*").as_str() {
             "/bot1234:*/getUpdates" => {
                 self.polls += 1;
-                self.presses
-                    .retain(|press| press["update_id"].as_i64() >= body["offset"].as_i64());
-                return Reply::telegram(self.presses.clone().into());
+                if !self.ignores_confirmations {
+                    let offset = body["offset"].as_i64();
+                    self.updates.retain(|it| it["update_id"].as_i64() >= offset);
+                }
+                return Reply::telegram(self.updates.clone().into());
             }
             "/bot1234:*/answerCallbackQuery" if utf16_length(&body["text"]) <= 200 => {
-                self.answers.push(body["text"].as_str().unwrap().into());
+                if body["show_alert"] == true {
+                    self.replies.push(body["text"].as_str().unwrap().into());
+                }
                 return Reply::telegram(true.into());
             }
             "/bot1234:*/sendMessage" => {
-                let receipt = Reply::telegram(json!({"message_id": 1}));
+                let text = body["text"].as_str().unwrap();
+                if !text.starts_with("autopilot: ") {
+                    self.replies.push(text.into());
+                }
+                body["message_id"] = self.accepted.len().into();
+                let receipt = Reply::telegram(body.clone());
                 ("telegram", telegram_accepts(&body), receipt)
             }
             "/" => {

@@ -11,7 +11,8 @@ use super::code_reader::CodeReader;
 /// Words in a task, words in a record, and the verdict that the task is given when both are found.
 /// Four other results can take the place of a verdict: `revives` makes the record a reversal,
 /// `twin` looks for the second words in other open tasks and reports a duplicate, and `person` and
-/// `risky` say whose work the task is.
+/// `risky` say whose work the task is. With `said`, the first words are a decision, which is found
+/// in a conversation that has the second.
 pub type Rule = (&'static str, &'static str, &'static str);
 
 /// A row of a prompt: the ref by which a reply names it, and its text.
@@ -69,7 +70,9 @@ impl StandIn {
         let answer = async move |body: String| {
             let text = text_of(&serde_json::from_str(&body).unwrap());
             let prompt_tokens = autopilot::model::estimate_tokens(&text);
-            let content = reader.reply(&text).unwrap_or_else(|| {
+            let about_conversation = || decisions_in(&text, &rules);
+            let content = reader.reply(&text).or_else(about_conversation);
+            let content = content.unwrap_or_else(|| {
                 let prompt = Prompt::parse(text);
                 received.lock().unwrap().push(prompt.clone());
                 tamper.lock().unwrap()(&prompt, prompt.reply(&rules))
@@ -108,6 +111,18 @@ impl StandIn {
     pub fn calls(&self) -> usize {
         self.prompts.lock().unwrap().len()
     }
+}
+
+/// The reply to a prompt, if it is about a conversation. A careless model might quote anyone, and so
+/// does this. A decision that begins with "Instead" replaces the first one that was found.
+pub fn decisions_in(prompt: &str, rules: &[Rule]) -> Option<String> {
+    let (_, messages) = prompt.split_once("\nMESSAGES\n")?;
+    let is_said = |(_, words, result): &&Rule| *result == "said" && messages.contains(words);
+    let found = rules.iter().filter(is_said).map(|(decision, quote, _)| {
+        let replaces = Vec::from_iter(decision.starts_with("Instead").then_some("P1"));
+        json!({"decision": decision, "quote": quote, "replaces": replaces})
+    });
+    Some(json!({"decisions": found.collect::<Vec<_>>()}).to_string())
 }
 
 fn text_of(request: &Value) -> String {
@@ -196,7 +211,8 @@ impl Prompt {
             .copied()
             .filter(|(task_words, ..)| text.contains(task_words))
             .collect();
-        let is_verdict = |result: &str| !["revives", "twin", "person", "risky"].contains(&result);
+        let is_verdict =
+            |result: &str| !["revives", "twin", "person", "risky", "said"].contains(&result);
         let records = [&self.standing_rules[..], &self.records[..]].concat();
         let against = citations(&rules, &records, is_verdict);
         let backing = citations(&rules, &records, |result| result == "revives");

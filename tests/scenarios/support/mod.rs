@@ -11,6 +11,7 @@ pub mod git;
 pub mod github;
 pub mod http;
 pub mod judge;
+pub mod terminal;
 mod workspace;
 
 use std::{

@@ -67,7 +67,7 @@ fn work_is_committed_and_checked_on_its_own_branch_and_the_checkout_is_untouched
     let name = branch(&workspace, "T001");
     assert_has(
         workspace.line("[?] T001"),
-        "run autopilot merge T001, or approve it: 1 commit, 1 file, +1 -0",
+        "run autopilot merge T001 (1 commit, 1 file, +1 -0)",
     );
     assert_eq!(
         workspace.git(&["status", "--short", "--branch"]),

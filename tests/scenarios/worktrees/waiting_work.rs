@@ -158,7 +158,7 @@ fn finished_work_still_waits_when_git_takes_its_marker_away() {
         workspace.once();
         assert_has(
             first_inbox_item(&workspace)["message"].as_str().unwrap(),
-            "or approve it",
+            "run autopilot merge",
         );
         assert_has(
             workspace.error(&["keep", "T001"]),

@@ -113,7 +113,7 @@ fn not_now(task: &Task, scope: &Scope, syntax: &Syntax) -> Option<String> {
         return Some("in no section that `sections` names".into());
     }
     match &scope.role {
-        Some((Role::Deferred, name)) => Some(format!("set aside under \"{name}\"")),
+        Some((Role::Deferred, name)) => Some(format!("put off until later, under \"{name}\"")),
         Some((Role::Finished, name)) => Some(format!("listed as finished under \"{name}\"")),
         Some((Role::ForPerson, name)) => Some(format!("for a person, under \"{name}\"")),
         _ => task.not_work.clone(),

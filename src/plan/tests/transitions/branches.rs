@@ -16,22 +16,22 @@ fn work_waits_is_ticked_when_merged_and_waits_again_when_that_is_undone() {
         ---
         branch T-1 undone
     ";
-    assert_snapshot!(check(fixture), @"
+    assert_snapshot!(check(fixture), @r"
     T-1 marker: in_progress
     T-1 event started: on here: Paint room 1
     = T-1: open, running as r1
     ---
     T-1 job: end as done
-    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0)
-    T-1 event needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0
+    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0))
+    T-1 event needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0)
     = T-1: unmerged
     ---
     T-1 marker: done
     T-1 event done: its work has been merged
     = T-1: merged
     ---
-    T-1 marker: waiting (needs_you: its merge was undone; merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0)
-    T-1 event needs_you: its merge was undone; merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0
+    T-1 marker: waiting (needs_you: its merge was undone; merge autopilot/T-1 on here (1 commit, 1 file, +2 -0))
+    T-1 event needs_you: its merge was undone; merge autopilot/T-1 on here (1 commit, 1 file, +2 -0)
     = T-1: unmerged
     ");
 }
@@ -46,14 +46,14 @@ fn approved_work_is_ticked_unmerged() {
         ---
         approve-work T-1
     ";
-    assert_snapshot!(check(fixture), @"
+    assert_snapshot!(check(fixture), @r"
     T-1 marker: in_progress
     T-1 event started: on here: Paint room 1
     = T-1: open, running as r1
     ---
     T-1 job: end as done
-    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0)
-    T-1 event needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0
+    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0))
+    T-1 event needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0)
     = T-1: unmerged
     ---
     T-1 marker: done
@@ -78,14 +78,14 @@ fn the_reason_for_sending_work_back_stands_until_a_job_has_passed() {
         ---
         end r3 commits
     ";
-    assert_snapshot!(check(fixture), @"
+    assert_snapshot!(check(fixture), @r"
     T-1 marker: in_progress
     T-1 event started: on here: Paint room 1
     = T-1: open, running as r1
     ---
     T-1 job: end as done
-    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0)
-    T-1 event needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0
+    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0))
+    T-1 event needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0)
     = T-1: unmerged
     ---
     T-1 marker: open
@@ -106,8 +106,8 @@ fn the_reason_for_sending_work_back_stands_until_a_job_has_passed() {
     = T-1: open, sent back (Use the blue tin), running as r3
     ---
     T-1 job: end as done
-    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0)
-    T-1 event needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0
+    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0))
+    T-1 event needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0)
     = T-1: unmerged
     ");
 }

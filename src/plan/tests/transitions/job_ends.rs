@@ -114,7 +114,7 @@ fn commits_outweigh_a_workers_word_that_there_was_nothing_to_do() {
         end r1 says=already_done commits: it is painted
         end r2 says=premise_false commits: there is no such room
     ";
-    assert_snapshot!(check(fixture), @"
+    assert_snapshot!(check(fixture), @r"
     T-1 marker: in_progress
     T-1 event started: on here: Paint room 1
     T-2 marker: in_progress
@@ -123,8 +123,8 @@ fn commits_outweigh_a_workers_word_that_there_was_nothing_to_do() {
     = T-2: open, running as r2
     ---
     T-1 job: end as done
-    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0)
-    T-1 event needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0
+    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0))
+    T-1 event needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0)
     T-2 job: end as premise_false
     T-2 marker: waiting (needs_you: its worker found its premise false: autopilot/T-2 on here is not merged, and may be why. there is no such room)
     T-2 event needs_you: its worker found its premise false: autopilot/T-2 on here is not merged, and may be why. there is no such room

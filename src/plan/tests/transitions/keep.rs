@@ -96,14 +96,14 @@ fn a_task_that_was_closed_with_finished_work_waits_with_it_again() {
         ---
         keep T-1
     ";
-    assert_snapshot!(check(fixture), @"
+    assert_snapshot!(check(fixture), @r"
     T-1 marker: in_progress
     T-1 event started: on here: Paint room 1
     = T-1: open, running as r1
     ---
     T-1 job: end as done
-    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0)
-    T-1 event needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0
+    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0))
+    T-1 event needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0)
     = T-1: unmerged
     ---
     T-1 job: stop as withdrawn
@@ -111,7 +111,7 @@ fn a_task_that_was_closed_with_finished_work_waits_with_it_again() {
     T-1 event closed: by you
     = T-1: closed by person
     ---
-    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here, or approve it: 1 commit, 1 file, +2 -0)
+    T-1 marker: waiting (needs_you: merge autopilot/T-1 on here (1 commit, 1 file, +2 -0))
     T-1 event kept: kept
     = T-1: unmerged
     ");

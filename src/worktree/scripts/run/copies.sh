@@ -89,7 +89,7 @@ diff_of_work() (
     done <<NAMES
 $never_committed
 NAMES
-    LANGUAGE=C git diff "$@"
+    LANGUAGE=C git -c core.quotePath=false diff "$@"
 )
 
 # An edit to a copy reaches no commit, so a person is told. The search for ignored work finds the

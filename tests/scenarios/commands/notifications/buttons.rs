@@ -18,7 +18,7 @@ fn a_button_works_for_the_configured_user_once_and_for_the_words_that_were_shown
     );
     let _daemon = workspace.daemon();
     let first = chat.wait_for("telegram", "Approve T001");
-    let other = chat.wait_for("telegram", "Reject T002");
+    let other = chat.wait_for("telegram", "Drop T002");
     assert_has(
         chat.press(USER + 1, &first, "Approve T001"),
         "Only the configured user",
@@ -31,9 +31,9 @@ fn a_button_works_for_the_configured_user_once_and_for_the_words_that_were_shown
     let second = chat.wait_for("telegram", "Wipe production");
     assert_has(chat.press(USER, &second, "Approve T001"), "T001");
     workspace.wait_for_line("[x] T001");
-    assert_has(chat.press(USER, &second, "Reject T001"), "nothing was done");
+    assert_has(chat.press(USER, &second, "Drop T001"), "nothing was done");
     chat.stay_quiet_for_a_week();
-    chat.press(USER, &other, "Reject T002");
+    chat.press(USER, &other, "Drop T002");
     workspace.wait_for_line("[-] T002");
     assert_eq!(workspace.started(), ["T001"]);
 }
@@ -54,22 +54,17 @@ fn buttons_settle_a_held_close_a_step_and_unmerged_work() {
     let workspace = workspace.in_git();
     let _daemon = workspace.daemon();
     assert_has(
-        chat.press(
-            USER,
-            &chat.wait_for("telegram", "Approve T001"),
-            "Approve T001",
-        ),
+        chat.press(USER, &chat.wait_for("telegram", "Close T001"), "Close T001"),
         "is closed",
     );
     let step = chat.wait_for("telegram", "its step `ship`");
     assert_has(chat.press(USER, &step, "Approve T003"), "may run once");
     let work = chat.wait_for("telegram", "run autopilot merge T003");
     assert_has(chat.press(USER, &step, "Approve T003"), "nothing was done");
-    assert_has(chat.press(USER, &work, "Reject T003"), "--reason");
     workspace.run(&["decide", "No release supersedes:T003"]);
-    assert_has(chat.press(USER, &work, "Approve T003"), "nothing was done");
+    assert_has(chat.press(USER, &work, "Merge T003"), "nothing was done");
     workspace.run(&["keep", "T003"]);
-    assert_has(chat.press(USER, &work, "Approve T003"), "is done");
+    assert_has(chat.press(USER, &work, "Merge T003"), "merged 1 task");
     workspace.wait_for_line("[x] T003");
 }
 
@@ -82,7 +77,7 @@ fn the_button_for_one_run_of_a_step_does_not_approve_the_next() {
     let first = chat.wait_for("telegram", "Approve T001");
     assert_has(chat.press(USER, &first, "Approve T001"), "may run once");
     wait_until("the second run is asked about", || {
-        chat.accepted("telegram").len() == 2
+        chat.accepted("telegram").len() == 3
     });
     assert_has(chat.press(USER, &first, "Approve T001"), "nothing was done");
     assert_eq!(workspace.started().len(), 1);

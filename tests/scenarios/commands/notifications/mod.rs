@@ -1,6 +1,7 @@
 //! What causes a notice, and that each cause is notified once.
 
 mod buttons;
+mod chat_commands;
 mod sending;
 
 use serde_json::Value;

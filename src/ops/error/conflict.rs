@@ -1,78 +1,10 @@
-//! Every refusal of an operation, with its code and its hint.
+//! The refusals of a request that does not apply to the workspace as it is.
 
 use crate::{
     model::{RunId, Time},
     service,
     session::{Error, refusals},
 };
-
-refusals! {
-    /// The request names something that does not exist.
-    pub enum NotFound: NotFound {
-        Task { id: String } => {
-            code: "unknown_id",
-            message: "no task or run has the id `{id}`",
-            hint: Appended("`autopilot scan --no-judge` lists the open tasks"),
-        }
-        Run { id: String } => {
-            code: "unknown_run",
-            message: "no run has the id `{id}`",
-            hint: Appended("`autopilot runs` lists the latest"),
-        }
-        RunFile { run: RunId, name: String } => {
-            code: "unknown_file",
-            message: "{run} left no file named `{name}`, or its folder has been cleared away",
-            hint: JsonOnly("the run's `files` lists those that are there"),
-        }
-    }
-}
-
-refusals! {
-    /// The request is wrong in itself.
-    pub enum Invalid: Invalid {
-        EmptyText { what: &'static str } => {
-            code: "empty_text",
-            message: "{what} needs some words",
-            hint: JsonOnly("give some words"),
-        }
-        ControlCharacter { what: &'static str, code_point: u32 } => {
-            code: "control_character",
-            message: "{what} can't hold the control character U+{code_point:04X}",
-            hint: Appended("take it out"),
-        }
-        ConflictMarker { what: &'static str, marker: &'static str } => {
-            code: "conflict_marker",
-            message: "{what} can't have a line that begins with `{marker}`, which marks a merge \
-                conflict",
-            hint: Appended("reword it"),
-        }
-        NothingToCheck => {
-            code: "nothing_to_check",
-            message: "give an id, or the words of a task",
-            hint: JsonOnly("`autopilot scan --no-judge` lists the open tasks"),
-        }
-        AnswerLength { most: usize } => {
-            code: "bad_answer_length",
-            message: "an answer needs some words, and at most {most} bytes of them",
-            hint: JsonOnly("give an answer of 1 to {most} bytes"),
-        }
-        BadResult { cause: String } => {
-            code: "bad_result",
-            message: "{cause}",
-            hint: Appended("the claim stands, so report again"),
-        }
-        PageSize { most: u32 } => {
-            code: "bad_page_size",
-            message: "a page holds 1 to {most} entries",
-            hint: JsonOnly("give a limit from 1 to {most}"),
-        }
-        DayCount { most: u32 } => {
-            code: "bad_day_count",
-            message: "ask for 1 to {most} days",
-            hint: JsonOnly("give a number of days from 1 to {most}"),
-        }
-    }
-}
 
 refusals! {
     /// The request does not apply to the workspace as it is now.
@@ -278,7 +210,8 @@ refusals! {
         }
         StaleNotice => {
             code: "stale_notice",
-            message: "That has changed or has been settled, so nothing was done.",
+            message: "That has changed or has been settled, so nothing was done. /inbox shows \
+                what waits now.",
             hint: JsonOnly("`autopilot inbox` lists what waits for you"),
         }
         UnknownChange { token: String } => {
@@ -288,8 +221,8 @@ refusals! {
         }
         NeedsAnswer { id: String } => {
             code: "needs_answer",
-            message: "{id} needs your word",
-            hint: Appended("`autopilot answer {id} TEXT` gives it"),
+            message: "{id} is waiting for your answer",
+            hint: Appended("run `autopilot answer {id} TEXT`"),
         }
         NothingToRecover { id: String } => {
             code: "nothing_to_recover",
@@ -310,6 +243,24 @@ refusals! {
             code: "flow_gone",
             message: "{cause} any more",
             hint: Appended("`autopilot retry {id}` starts it afresh"),
+        }
+        IdOfProposal { id: String } => {
+            code: "id_of_proposal",
+            message: "{id} is a proposal, and not a task",
+            hint: Appended("`autopilot approve {id}` accepts it, and `autopilot reject {id}` \
+                dismisses it"),
+        }
+        ConversationNotRead { name: String, cause: String } => {
+            code: "conversation_not_read",
+            message: "{name} was not read to its end: {cause}",
+            hint: NextSentence("run this again, which goes on from where it stopped"),
+        }
+        DispatcherElsewhere { name: String, host: String } => {
+            code: "dispatcher_elsewhere",
+            message: "this list is run by the dispatcher {name}, and this clone knows nothing of \
+                its runs",
+            hint: NextSentence("add `--host {host}` to run the command there over ssh, or \
+                `autopilot connect {host}` to do so from now on. `--local` runs it here anyway"),
         }
         NoPullNode => {
             code: "no_pull_node",
