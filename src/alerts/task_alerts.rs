@@ -87,6 +87,17 @@ impl AlertInputs<'_> {
             ),
             Need::FalsePremise => self.job_end(entry, Topic::Question, see_why()),
             Need::Review | Need::Failure => self.job_end(entry, Topic::Failed, see_why()),
+            Need::Clarification => {
+                let revision = entry.task.revision.to_string();
+                let id = Digest::of(["vague", &task_generation(self.snapshot, entry), &revision]);
+                let next = format!("`autopilot answer {task} TEXT` replies.");
+                Some(self.task_alert(
+                    entry,
+                    id,
+                    Topic::Question,
+                    vec![row.reason.to_string(), next],
+                ))
+            }
             Need::OldClaim => {
                 let id = Digest::of(["claim", &task_generation(self.snapshot, entry), &row.reason]);
                 Some(self.task_alert(entry, id, Topic::Question, vec![row.reason.to_string()]))

@@ -30,6 +30,7 @@ mod status;
 mod summary;
 mod table;
 mod tasks;
+mod tonight;
 mod web;
 mod why;
 mod worker;

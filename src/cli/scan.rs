@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::{
     output::{Out, plain},
-    progress, table,
+    progress, table, tonight,
 };
 use crate::{
     config::Paths,
@@ -33,6 +33,9 @@ pub async fn scan(paths: Paths, no_judge: bool, out: &mut Out) -> Result<()> {
         } else {
             let advice = "Add a [[judge]] to the config to compare them by meaning.";
             writeln!(out, "{records}, compared by keyword only. {advice}");
+        }
+        if let Some(plan) = &report.tonight {
+            tonight::render(plan, out);
         }
     });
     // Freeing a long list piece by piece takes a tenth of the run, and the process is about to end.

@@ -96,6 +96,17 @@ fn section(tasks: &[&TaskView], widths: &ColumnWidths, out: &mut Out) {
         let Some(group) = groups.remove(&*task.reason) else {
             continue;
         };
+        // A task's own steps and criteria need no line each.
+        if task.is_part {
+            let place = format!("{}:{}", task.file, task.line);
+            let line = format!(
+                "{} boxes from {place} on, each {}",
+                group.len(),
+                task.reason
+            );
+            writeln!(out, "  {}", style(plain(&line)).dim());
+            continue;
+        }
         let heading = format!("These {}: {}", group.len(), plain(&task.reason));
         writeln!(out, "  {}", style(heading).dim());
         for member in group {

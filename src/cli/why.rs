@@ -48,6 +48,11 @@ fn render_task(why: &Explanation, out: &mut Out) {
     writeln!(out, "\nPlace     {place}, {status}, opened {opened}");
     let action = table::colour(task.action).apply_to(task.action.label());
     writeln!(out, "Action    {action}: {}", plain(&task.reason));
+    if !why.judged_after.is_empty() {
+        let earlier = plain(&why.judged_after.join(", "));
+        let advice = "write `after:none` on it to overrule that";
+        writeln!(out, "Order     the judge puts it after {earlier}; {advice}");
+    }
     if let Some(next) = &why.next {
         writeln!(out, "Next      {}", plain(next));
     }

@@ -146,6 +146,7 @@ fn is_untold(need: Need) -> bool {
     match need {
         Need::Approval(approval) => approval != PendingApproval::Work,
         Need::Doubt
+        | Need::Clarification
         | Need::DoubtAfterJob
         | Need::OldClaim
         | Need::OpenAgain

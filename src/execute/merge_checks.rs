@@ -225,8 +225,9 @@ fn prerequisite_merge_queries(session: &Session) -> BTreeMap<Checkout, MergeQuer
     let open = board
         .indices()
         .filter(|&index| snapshot.status(&board[index]).is_open());
+    let gate = session.gate();
     let prerequisites: BTreeSet<_> = open
-        .flat_map(|index| board.predecessors(index))
+        .flat_map(|index| gate.order().predecessors(index))
         .map(|at| board[at].key)
         .collect();
     let mut queries = merge_queries(session);

@@ -118,12 +118,17 @@ fn task_prompt(
     let is_in_progress_by_hand =
         entry.task.status == Status::InProgress && entry.task.owner().is_none();
     let has_had_a_job = snapshot.task_state(entry.key).last_job().is_some();
-    let is_new_job = !snapshot.jobs.contains_key(&entry.key);
+    let job = snapshot.jobs.get(&entry.key).map(|job| job.id);
+    let answers = snapshot.task_state(entry.key).answers().iter();
     let task_prompt = TaskPrompt {
         task: &entry.task,
         ancestors,
         subtasks: subtasks
             .filter(|subtask| subtask.not_work.is_none() && !subtask.attributes.private)
+            .collect(),
+        // The job's own questions are in its history.
+        answers: answers
+            .filter(|it| it.job.is_none() || it.job != job)
             .collect(),
         records: session
             .related_records(entry)
@@ -136,7 +141,7 @@ fn task_prompt(
             .iter()
             .find(|vote| !vote.quotes.is_empty()),
         step_prompt,
-        taken_over: is_new_job && (is_in_progress_by_hand || has_had_a_job),
+        taken_over: job.is_none() && (is_in_progress_by_hand || has_had_a_job),
     };
     let mut text = task_prompt.to_string();
     if step_prompt.step.contract.kind == StepKind::Work {

@@ -57,6 +57,10 @@ impl<'a> SweepBatch<'a> {
     pub fn task_tokens(&self) -> u64 {
         self.tasks.iter().map(|(_, cells)| cells.tokens()).sum()
     }
+
+    fn tokens_with_reply(&self) -> u64 {
+        self.task_tokens() + prompt::SWEEP_REPLY_TOKENS * self.tasks.len() as u64
+    }
 }
 
 /// Tasks that will be confirmed together.
@@ -225,6 +229,26 @@ impl<'a> Gate<'a> {
         }
     }
 
+    fn subjects(&self, batch: SweepBatch) -> Vec<Subject> {
+        let tasks = batch.tasks.into_iter();
+        tasks
+            .map(|(due, cells)| self.subject(&due, cells))
+            .collect()
+    }
+
+    /// Returns a sweep of no records, and its cost. It only finds out what kind of tasks these are.
+    pub(super) fn first_look(&self, batch: SweepBatch) -> (Question, u64) {
+        let cost = estimate_tokens(prompt::SWEEP) + batch.tokens_with_reply();
+        let mut page = Page::default();
+        page.needs_every_answer = true;
+        let sweep = Sweep {
+            subjects: self.subjects(batch),
+            pages: vec![page],
+            lists_others: false,
+        };
+        (Question::Sweep(sweep), cost)
+    }
+
     /// Returns the next sweep for a batch, and its cost. It has at least one page, and more only
     /// while they fit in the `limits`.
     pub(super) fn sweep(
@@ -241,16 +265,12 @@ impl<'a> Gate<'a> {
             &unread[..unread.partition_point(|numbered| numbered.number <= limits.settled)];
         let has_new = batch.tasks.iter().any(|(due, _)| due.is_new());
         // Every page repeats the instructions and the tasks, and has its own reply.
-        let per_page = batch.task_tokens() + prompt::SWEEP_REPLY_TOKENS * entries.len() as u64;
+        let per_page = batch.tokens_with_reply();
         let page_cost = |page: &Page| {
             estimate_tokens(page.instructions()) + page.tokens + page.rule_reply_tokens + per_page
         };
         let cost = |pages: &[Page]| pages.iter().map(page_cost).sum::<u64>();
-        let subjects: Vec<_> = batch
-            .tasks
-            .into_iter()
-            .map(|(due, cells)| self.subject(&due, cells))
-            .collect();
+        let subjects = self.subjects(batch);
 
         let items = self.reading_list(&entries, unread, limits.noting);
         let mut items = items.into_iter().peekable();
@@ -258,7 +278,7 @@ impl<'a> Gate<'a> {
         // The first answer about a task says whose work it is, and silence must not make it safe.
         pages[0].needs_every_answer = subjects
             .iter()
-            .any(|subject| subject.verdict_cache.swept_by.is_empty());
+            .any(|subject| subject.verdict_cache.is_unswept());
         let full_page = estimate_tokens(prompt::SWEEP_AND_NOTE_RULES) + room + per_page;
         while items.peek().is_some()
             && pages.len() < MOST_PAGES

@@ -63,6 +63,9 @@ impl Due<'_> {
 pub(super) struct DueTasks<'a> {
     pub sweeps: Vec<Due<'a>>,
     pub confirmations: Vec<Due<'a>>,
+    /// New tasks whose verdicts are not needed yet. A judge looks at them without any records, so
+    /// that the author of a vague one is asked while they are still at the desk.
+    pub first_looks: Vec<Due<'a>>,
 }
 
 impl DueTasks<'_> {
@@ -72,6 +75,7 @@ impl DueTasks<'_> {
         Self {
             sweeps: self.sweeps.iter().copied().filter(is_left).collect(),
             confirmations: self.confirmations.iter().copied().filter(is_left).collect(),
+            first_looks: Vec::new(),
         }
     }
 }
@@ -152,10 +156,15 @@ impl<'a> Gate<'a> {
         let new = due_tasks.sweeps.iter().filter(|due| due.is_new());
         let oldest = new.clone().map(|due| due.age).max();
         let new_count = new.count();
-        let free_places = new_count.next_multiple_of(MOST_SWEPT) - new_count;
-        optional.retain(|due| Some(due.age) <= oldest);
-        optional.truncate(free_places);
-        due_tasks.sweeps.extend(optional);
+        let mut free_places = new_count.next_multiple_of(MOST_SWEPT) - new_count;
+        for due in optional {
+            if free_places > 0 && Some(due.age) <= oldest {
+                free_places -= 1;
+                due_tasks.sweeps.push(due);
+            } else if due.verdict_cache.is_none() {
+                due_tasks.first_looks.push(due);
+            }
+        }
         // Confirmations wait for the sweeps to end, so that more of them share a question.
         if !due_tasks.sweeps.is_empty() {
             due_tasks.confirmations.retain(|due| due.urgent);
@@ -174,6 +183,7 @@ impl<'a> Gate<'a> {
     pub(super) fn may_ask(&self, index: TaskIx, panel: &PanelSpec, now: Time) -> bool {
         let entry = &self.snapshot.board[index];
         is_judged(self.snapshot, entry)
+            && !self.is_no_task(entry)
             && entry.edited_at <= Some(now - self.policy.settle)
             && self
                 .snapshot

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{GatePolicy, is_watched, verdict};
+use super::{GatePolicy, classes::is_no_task, is_watched, verdict};
 use crate::model::{DecidedBy, Entry, Finding, Snapshot, TaskIx, Verdict};
 
 /// Maps each held duplicate to the task that proceeds.
@@ -12,7 +12,11 @@ pub(super) fn find(snapshot: &Snapshot, policy: &GatePolicy) -> Duplicates {
     let board = &snapshot.board;
     let mut duplicates = Duplicates::default();
     let mut add_pair = |one: TaskIx, other: TaskIx| {
-        if let Some(pair) = Pair::of(snapshot, one, other) {
+        // A summary must not hold the task that it sums up.
+        let is_task = |at: TaskIx| !is_no_task(snapshot, policy, &board[at]);
+        if let Some(pair) =
+            Pair::of(snapshot, one, other).filter(|_| is_task(one) && is_task(other))
+        {
             duplicates.entry(pair.held).or_insert(pair.proceeds);
         }
     };

@@ -13,6 +13,7 @@
 //! and it does not decide what is done about a verdict.
 
 mod batch;
+mod classes;
 pub mod code;
 mod confirm;
 pub mod conversation;
@@ -24,6 +25,7 @@ mod keywords;
 mod likely_duplicates;
 mod needed;
 mod next_questions;
+mod order;
 mod outdated;
 mod own_work;
 mod page;
@@ -55,6 +57,7 @@ pub use confirm::{ConfirmReply, Confirmation};
 pub use due::{QuestionDemand, Watermark};
 pub use keywords::Keywords;
 pub use next_questions::NextQuestions;
+pub use order::Order;
 pub use outdated::outdated_notes;
 pub use premise::{ProbeSpec, probe_record};
 pub use prompt::{addresses_the_judge, version as prompt_version, wording as prompt_wording};
@@ -97,6 +100,8 @@ pub struct Assessment {
     pub finding: Finding,
     pub coverage: Coverage,
     pub work: Work,
+    /// What its author must say before it can start.
+    pub question: Option<String>,
     /// The finding accounts for every record up to this one.
     pub through: RecordNumber,
     /// The task is unchecked only because a judge has yet to answer.
@@ -114,6 +119,7 @@ pub struct Gate<'a> {
     duplicates: duplicates::Duplicates,
     /// The tasks that build on work which the main branch may lack. Found when first needed.
     on_unmerged_work: OnceLock<HashSet<TaskIx>>,
+    judged_order: OnceLock<order::JudgedOrder>,
 }
 
 impl<'a> Gate<'a> {
@@ -126,7 +132,13 @@ impl<'a> Gate<'a> {
             links: rules::Links::new(snapshot),
             duplicates: duplicates::find(snapshot, policy),
             on_unmerged_work: OnceLock::new(),
+            judged_order: OnceLock::new(),
         }
+    }
+
+    pub fn order(&self) -> Order<'_> {
+        let find = || order::JudgedOrder::find(self.snapshot, self.policy);
+        self.judged_order.get_or_init(find).on(&self.snapshot.board)
     }
 
     /// Assesses the task at `index`. It can be `fresh` only if it has been checked up to the record
@@ -155,6 +167,7 @@ impl<'a> Gate<'a> {
         let assessment = Assessment {
             finding,
             awaits_judge,
+            question: self.open_question(index).map(String::from),
             ..by_meaning
         };
         self.with_source_code(index, assessment)

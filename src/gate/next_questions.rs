@@ -55,6 +55,7 @@ struct Round<'a> {
 enum Batch<'a> {
     Sweep(SweepBatch<'a>),
     Confirm(ConfirmBatch),
+    FirstLook(SweepBatch<'a>),
 }
 
 impl Batch<'_> {
@@ -62,6 +63,7 @@ impl Batch<'_> {
         match self {
             Self::Sweep(batch) => batch.is_urgent(),
             Self::Confirm(batch) => batch.is_urgent,
+            Self::FirstLook(_) => false,
         }
     }
 }
@@ -109,6 +111,8 @@ impl<'a> Gate<'a> {
         let confirmations = self.batch_confirmations(panel, due.confirmations.clone());
         let sweeps = self.batch_sweeps(panel, due.sweeps.clone());
         let mut batches: Vec<_> = confirmations.into_iter().map(Batch::Confirm).collect();
+        let first_looks = self.batch_sweeps(panel, due.first_looks.clone());
+        batches.extend(first_looks.into_iter().map(Batch::FirstLook));
         batches.extend(sweeps.into_iter().map(Batch::Sweep));
         batches.sort_by_key(|batch| !batch.is_urgent());
         batches
@@ -132,6 +136,7 @@ impl<'a> Gate<'a> {
                     };
                     self.sweep(round.panel, batch, &round.open_tasks, limits)
                 }
+                Batch::FirstLook(batch) => Some(self.first_look(batch)),
                 Batch::Confirm(batch) => {
                     Some(batch.into_question(round.panel, self.snapshot.records.last()))
                 }

@@ -14,13 +14,16 @@ use super::{
 };
 use crate::model::{
     Digest, Duplicate, NumberedRecord, Prompt, RecordNumber, RuleNote, StandingRule, TaskKey,
-    VerdictCache, Work,
+    VerdictCache, Work, secrets::redact, text::excerpt,
 };
 
 /// The most tasks in one sweep. Models pay less attention to each task in longer lists.
 pub(super) const MOST_SWEPT: usize = 80;
 /// The most duplicates that are kept for one task.
 const MOST_DUPLICATES: usize = 4;
+/// The most tasks that a judge can put before one task.
+const MOST_PREREQUISITES: usize = 8;
+const LONGEST_QUESTION: usize = 240;
 
 /// A task in a question, with what was known of it when the question was written.
 #[derive(Clone, Debug)]
@@ -47,7 +50,19 @@ struct Answer {
     backing: Vec<String>,
     #[serde(default)]
     same_as: Vec<String>,
+    #[serde(default)]
+    after: Vec<String>,
     work: Work,
+    #[serde(default)]
+    question: Option<String>,
+}
+
+impl Answer {
+    fn question(&self) -> Option<String> {
+        let question = self.question.as_ref()?;
+        let has_words = question.contains(char::is_alphabetic);
+        has_words.then(|| excerpt(&redact(question), LONGEST_QUESTION))
+    }
 }
 
 impl Sweep {
@@ -241,20 +256,35 @@ impl Sweep {
         // The cache is dropped if a record that backs the task disappears. A probe's answer is
         // exempt, because a new answer replaces it and is swept in its turn.
         let mut relies_on = before.relies_on.clone();
+        let may_be_settled = !new_backing.is_empty() && answer.question().is_none();
         for numbered in new_backing {
             let is_probe = numbered.record.kind.rules().is_current_state;
             if !is_probe && backing.contains(&numbered.digest) {
                 relies_on.insert(numbered.digest);
             }
         }
+        // The first sweep of a revision says what kind of task it is and what it comes after, so that
+        // later sweeps cannot change that. Only a record that settles its question can.
+        let (work, question) = if page.needs_every_answer && before.is_unswept() {
+            (answer.work, answer.question())
+        } else {
+            (
+                before.work,
+                before.question.clone().filter(|_| !may_be_settled),
+            )
+        };
+        let mut after = before.after.clone();
+        if before.duplicates.is_none() {
+            after.extend(answer.after.iter().filter_map(open_task).map(|it| it.task));
+            after.sort_unstable();
+            after.dedup();
+            after.truncate(MOST_PREREQUISITES);
+        }
         Ok(VerdictCache {
             through: before.through.max(page.through),
-            // The first sweep of a revision decides this, so that later sweeps cannot change it.
-            work: if before.swept_by.is_empty() {
-                answer.work
-            } else {
-                before.work
-            },
+            work,
+            question,
+            after,
             against: extended(&before.against, against),
             abridged: page.abridged_after(before),
             backing,

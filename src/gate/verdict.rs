@@ -106,7 +106,7 @@ impl<'a> Gate<'a> {
             work,
             through,
             awaits_judge,
-            awaits_code: false,
+            ..Assessment::default()
         }
     }
 

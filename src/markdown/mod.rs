@@ -9,7 +9,8 @@
 //! - `parse` combines the two to read a whole task file.
 //! - `edit` works out which bytes of a task file to change.
 //!
-//! The comments call a checkbox a "box", and the character inside it its "marker".
+//! The comments call a checkbox a "box", and the character inside it its "marker". A table row, a
+//! heading or a file that is a task is treated as a box whose marker is a word.
 
 mod edit;
 mod parse;
@@ -46,6 +47,10 @@ pub struct Syntax {
     pub hold_words: Vec<String>,
     /// The meanings of markers. They override a file's dialect and its legend.
     pub markers: BTreeMap<char, Status>,
+    /// The meanings of status words, in tables, headings and front matter.
+    pub statuses: BTreeMap<String, Status>,
+    /// If this is given, only the tasks with this tag are work. It has no `#`.
+    pub only_tag: Option<String>,
     /// If any are given, only boxes under a heading that contains one of these phrases are work.
     pub sections: Vec<String>,
     /// Boxes under a heading that contains one of these phrases are not work.
@@ -59,6 +64,8 @@ impl Default for Syntax {
                 .map(String::from)
                 .into(),
             markers: BTreeMap::new(),
+            statuses: BTreeMap::new(),
+            only_tag: None,
             sections: Vec::new(),
             skip_sections: Vec::new(),
         }

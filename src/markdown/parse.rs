@@ -6,7 +6,7 @@ use super::{
     Syntax,
     records::notes,
     syntax::document,
-    tasks::{self, TaskFile},
+    tasks::{self, Purpose, TaskFile},
 };
 use crate::model::Diagnostic;
 
@@ -24,7 +24,8 @@ impl TaskFile {
     /// have not changed are reused.
     pub fn reread(&self, text: &str, syntax: &Syntax) -> Result<Self, Diagnostic> {
         let lines = document::read(&self.file, text)?;
-        let (mut list, outline) = tasks::read(&self.file, &lines, syntax, &self.as_written)?;
+        let (mut list, outline) =
+            tasks::read(&self.file, &lines, syntax, Purpose::List, &self.as_written)?;
         let notes = notes::read(&self.file, &lines, &outline, &list.tasks);
         list.notes = notes.into_iter().map(Arc::new).collect();
         Ok(list)

@@ -71,8 +71,11 @@ pub use snapshot::{JudgeBackoff, JudgeBackoffs, Snapshot};
 pub use sync::{Addition, Fetches, LastSync, SyncState, owned_by};
 pub use task::board::{Board, Entry, TaskKey};
 pub use task::edit::Edit;
+pub use task::waiters::{Freed, Waiters};
 pub use task::{Attributes, Change, Note, NoteKind, Premise, Status, Task};
-pub use task_state::{ApprovalGrant, CloseInfo, Keep, PastJob, Stage, StateChange, TaskState};
+pub use task_state::{
+    ApprovalGrant, CloseInfo, Keep, PastAnswer, PastJob, Stage, StateChange, TaskState,
+};
 pub use trust::{
     HoldingRecord, KnownObstacles, Obstacles, Presence, PrivateTitle, RestrainedTask, Restraint,
     Untrusted, UntrustedChange, UntrustedKind, branch_key,

@@ -13,7 +13,7 @@ use super::{Board, Status, Task};
 pub const OUT_OF_PLAY: u8 = u8::MAX;
 
 pub fn is_unfinished_work(task: &Task) -> bool {
-    task.not_work.is_none() && !task.status.is_closed() && task.status != Status::Moved
+    task.not_work.is_none() && task.status.is_unfinished()
 }
 
 /// Returns the count for each task of one version of a file. The board supplies the statuses of the
@@ -52,10 +52,7 @@ pub fn count(tasks: &[Arc<Task>], board: &Board) -> Vec<u8> {
             .filter(|id| !is_met(id))
             .count();
         let is_taken = task.status == Status::InProgress && task.our_note.is_none();
-        let is_next_in_order = task
-            .follows
-            .iter()
-            .all(|&at| !is_unfinished_work(&tasks[at]));
+        let is_next_in_order = task.follows.iter().all(|&at| !tasks[at].is_to_be_done());
         let others =
             usize::from(is_taken) + usize::from(has_open_subtask) + usize::from(!is_next_in_order);
         (unmet + task.attributes.premises.len() + others).min(usize::from(OUT_OF_PLAY) - 1) as u8

@@ -50,6 +50,7 @@ const FAILURE: &[Choice] = &[
 ];
 const STOPPED: &[Choice] = &[Choice::new(Recover, 'r', "Go on"), ADVISE, START_OVER, DROP];
 const FALSE_PREMISE: &[Choice] = &[CLOSE, Choice::new(Retry, 'r', "Run it anyway")];
+const VAGUE: &[Choice] = &[ANSWER, Choice::new(Retry, 'r', "Start it as it is"), DROP];
 const MARKED: &[Choice] = &[Choice::new(Retry, 'r', "Start it"), CLOSE];
 const OPEN_AGAIN: &[Choice] = &[Choice::new(Keep, 'r', "Run it again"), CLOSE];
 const PROPOSED_TASK: &[Choice] = &[Choice::new(Approve, 'y', "Add it"), DISMISS];
@@ -71,6 +72,7 @@ impl Need {
             Self::Doubt => &[KEEP, CLOSE],
             Self::DoubtAfterJob => &[CLOSE, KEEP],
             Self::Answer => &[ANSWER, DROP],
+            Self::Clarification => VAGUE,
             Self::Review => &[ANSWER, START_OVER, DROP],
             Self::Failure => FAILURE,
             Self::Stopped => STOPPED,

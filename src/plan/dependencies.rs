@@ -1,27 +1,30 @@
-//! What a task must wait for: its `after:` ids, its subtasks, and its place in an ordered list.
+//! What a task must wait for: its `after:` ids, its subtasks, its place in an ordered list, and what
+//! a judge has put before it.
 //!
 //! Finished work satisfies these as soon as it is ready to be built on, though it is not merged.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::{RowAction, hold, wait};
-use crate::model::{Entry, Snapshot, Status, TaskIx, TaskKey, text::counted};
+use crate::{
+    gate::Order,
+    model::{Entry, Snapshot, Status, TaskIx, TaskKey, Waiters, text::counted},
+};
 
-pub(super) struct Dependencies {
+pub(super) struct Dependencies<'a> {
+    order: Order<'a>,
     /// The tasks whose unmerged work may be built on.
     pub ready: HashSet<TaskKey>,
-    /// For each task, its unfinished subtasks.
-    subtasks: HashMap<TaskIx, Vec<TaskIx>>,
+    /// Who waits for whom, among the unfinished tasks.
+    pub waiters: Waiters,
     /// Tasks that wait, directly or not, for a circle of tasks that wait for each other.
     deadlocked: HashSet<TaskIx>,
 }
 
 fn is_unfinished(snapshot: &Snapshot, ready: &HashSet<TaskKey>, entry: &Entry) -> bool {
-    let status = snapshot.status(entry);
     !entry.archived
-        && entry.task.not_work.is_none()
-        && !status.is_closed()
-        && status != Status::Moved
+        && entry.task.is_work_for_someone()
+        && snapshot.status(entry).is_unfinished()
         && !ready.contains(&entry.key)
 }
 
@@ -33,33 +36,14 @@ pub(super) fn is_unknown_id(snapshot: &Snapshot, entry: &Entry, id: &str) -> boo
         && !board.finished_and_deleted.contains(id)
 }
 
-impl Dependencies {
-    pub fn new(snapshot: &Snapshot, ready: HashSet<TaskKey>) -> Self {
-        let board = &snapshot.board;
-        let mut subtasks = HashMap::<TaskIx, Vec<TaskIx>>::default();
-        let mut waiting = HashMap::<TaskIx, Vec<TaskIx>>::default();
-        for (index, entry) in board.iter() {
-            let task = &entry.task;
-            let has_relations = task.parent.is_some()
-                || !task.attributes.after.is_empty()
-                || !task.follows.is_empty();
-            if !has_relations || !is_unfinished(snapshot, &ready, entry) {
-                continue;
-            }
-            if let Some(parent) = entry.parent() {
-                subtasks.entry(parent).or_default().push(index);
-                waiting.entry(index).or_default().push(parent);
-            }
-            for awaited in board.prerequisites(entry) {
-                if is_unfinished(snapshot, &ready, &board[awaited]) {
-                    waiting.entry(awaited).or_default().push(index);
-                }
-            }
-        }
+impl<'a> Dependencies<'a> {
+    pub fn new(snapshot: &Snapshot, order: Order<'a>, ready: HashSet<TaskKey>) -> Self {
+        let waiters = order.waiters(|at| is_unfinished(snapshot, &ready, &snapshot.board[at]));
         Self {
+            order,
             ready,
-            subtasks,
-            deadlocked: deadlocked(&waiting),
+            deadlocked: waiters.in_circles(),
+            waiters,
         }
     }
 
@@ -96,46 +80,26 @@ impl Dependencies {
                 "it waits for tasks that wait for each other; remove one of their dependencies",
             ));
         }
-        let mut earlier = entry
-            .task
-            .follows
-            .iter()
-            .map(|&place| entry.task_in_file(place));
         let is_awaited = |&at: &TaskIx| is_unfinished(snapshot, &self.ready, &board[at]);
-        match awaited.or_else(|| earlier.find(is_awaited)) {
-            Some(other) => Some(wait(format!("it comes after {}", board[other].task.id))),
-            None => self.subtasks.get(&index).map(|open| {
-                wait(format!(
-                    "it comes after its {}",
-                    counted(open.len(), "open subtask")
-                ))
-            }),
-        }
-    }
-}
-
-/// The tasks that are still waiting after every task that waits for nothing has finished, again and
-/// again. `waiting` has, for each task, those that wait for it.
-fn deadlocked(waiting: &HashMap<TaskIx, Vec<TaskIx>>) -> HashSet<TaskIx> {
-    let mut awaited_counts = HashMap::<TaskIx, usize>::default();
-    for &waiter in waiting.values().flatten() {
-        *awaited_counts.entry(waiter).or_default() += 1;
-    }
-    let awaited = waiting.keys().copied();
-    let mut free: Vec<_> = awaited
-        .filter(|task| !awaited_counts.contains_key(task))
-        .collect();
-    while let Some(task) = free.pop() {
-        for &waiter in waiting.get(&task).into_iter().flatten() {
-            let Some(count) = awaited_counts.get_mut(&waiter) else {
-                continue;
-            };
-            *count -= 1;
-            if *count == 0 {
-                awaited_counts.remove(&waiter);
-                free.push(waiter);
+        let earlier = || self.order.prerequisites(index).into_iter().find(is_awaited);
+        if let Some(other) = awaited.or_else(earlier) {
+            let id = &board[other].task.id;
+            let is_stated = board.prerequisites(entry).any(|at| at == other);
+            if is_stated || !self.order.by_judge(index).contains(&other) {
+                return Some(wait(format!("it comes after {id}")));
             }
+            return Some(wait(format!(
+                "the judge puts it after {id}; `autopilot dispatch {}` starts it anyway",
+                entry.task.id
+            )));
         }
+        let is_subtask = |&at: &TaskIx| self.waiters.of(at).contains(&index);
+        let open = board.descendants(index).filter(is_subtask).count();
+        (open > 0).then(|| {
+            wait(format!(
+                "it comes after its {}",
+                counted(open, "open subtask")
+            ))
+        })
     }
-    awaited_counts.into_keys().collect()
 }

@@ -4,7 +4,7 @@
 //! narrows the choice for work outside a worktree, for a local node with a clone of its own, and for
 //! a node that is sent no commits.
 
-use super::{NodePolicy, Planner, queue::nearest_earlier_work};
+use super::{NodePolicy, Planner};
 use crate::{
     flow::NextRun,
     model::{Branch, Entry, Job, NodeIx, Run, RunKind, TaskIx},
@@ -142,7 +142,7 @@ impl<'a> Planner<'a> {
     ) -> Result<(), String> {
         let snapshot = self.snapshot;
         let entry = &snapshot.board[index];
-        let mut tasks = nearest_earlier_work(snapshot, index);
+        let mut tasks = self.nearest_earlier_work(index);
         tasks.push(entry.key);
         let with_work = |&task| {
             let work = snapshot.task_state(task).work_branch()?;

@@ -9,6 +9,7 @@ mod choices;
 mod clearance;
 mod closing;
 mod dependencies;
+mod forecast;
 mod hours;
 mod id_clashes;
 mod jobs;
@@ -38,13 +39,14 @@ use crate::{
     gate::{Assessment, Gate},
     model::{
         Action, Blame, Digest, Finding, JobOutcome, MergeQueue, NodeIx, ProjectCheck, QueueId,
-        Rework, RunId, Snapshot, TaskIx, TaskKey, Time,
+        Rework, RunId, Snapshot, TaskIx, TaskKey, Time, Waiters,
     },
 };
 
 pub use crate::model::{ProjectMatcher, project_of};
 pub use choices::{CHOICES_AFTER_CLOSE, choices_for_proposal};
 pub use clearance::Reservation;
+pub use forecast::{Forecast, Room};
 pub use hours::Window;
 pub use needs::{Need, RedMainNeed, advice_after_cancelled, advice_on_dropped, red_main_needs};
 pub use policy::{Limits, MergePolicy, Metering, NodePolicy, Policy, Worktrees};
@@ -107,6 +109,10 @@ pub struct Plan {
     pub queue: Vec<usize>,
     /// The rows that only a pause keeps out of the queue, in the order that they would have there.
     pub paused: Vec<usize>,
+    /// The rows that wait only for other tasks.
+    pub awaiting_turn: Vec<usize>,
+    /// Who waits for whom, among the unfinished tasks.
+    pub waiters: Waiters,
     /// The first row that wants a slot, and is not kept from one by a pause, hours or a budget.
     pub first_waiting: Option<usize>,
 }
@@ -211,7 +217,7 @@ pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &PlanCon
         policy,
         context,
         now: context.now.to_utc(),
-        dependencies: dependencies::Dependencies::new(snapshot, ready),
+        dependencies: dependencies::Dependencies::new(snapshot, gate.order(), ready),
         capacity: capacity::Capacity::new(snapshot, policy, context.now),
         red_projects: red_projects(snapshot, policy),
         bases_to_check: Vec::new(),
@@ -230,7 +236,10 @@ pub fn plan(snapshot: &Snapshot, gate: &Gate, policy: &Policy, context: &PlanCon
     planner.settle_finished_work();
     planner.explain_idle_nodes();
     planner.launch();
-    planner.plan
+    Plan {
+        waiters: planner.dependencies.waiters,
+        ..planner.plan
+    }
 }
 
 struct Planner<'a> {
@@ -239,7 +248,7 @@ struct Planner<'a> {
     policy: &'a Policy,
     context: &'a PlanContext<'a>,
     now: Time,
-    dependencies: dependencies::Dependencies,
+    dependencies: dependencies::Dependencies<'a>,
     capacity: capacity::Capacity,
     red_projects: Vec<RedProject<'a>>,
     /// The bases of the jobs whose check has failed, each with its queue and that check.

@@ -18,6 +18,8 @@ pub enum Need {
     DoubtAfterJob,
     /// Its worker has asked something.
     Answer,
+    /// A judge finds it too vague to start, and has a question.
+    Clarification,
     /// Its job has failed in a way that only a person's answer can mend.
     Review,
     /// Its job has used up its attempts.
@@ -138,6 +140,8 @@ impl Row {
             Some(Need::OldClaim)
         } else if verdict.is_adverse() && !is_blocked_close {
             Some(Need::Doubt)
+        } else if self.assessment.question.is_some() && !verdict.is_adverse() {
+            Some(Need::Clarification)
         } else {
             self.cancelled_prerequisite(snapshot)
                 .map(Need::AfterCancelled)

@@ -3,8 +3,8 @@
 
 use chrono::TimeDelta;
 
-use super::{Plan, Planner, RowAction, hold, wait};
-use crate::model::{Action, Entry, Snapshot, Status, TaskKey, Time, owned_by};
+use super::{Forecast, Plan, Planner, RowAction, hold, wait};
+use crate::model::{Entry, Snapshot, Status, TaskKey, Time, owned_by};
 
 /// How long a sync round with the upstream is good for acting on.
 const SYNC_LIFETIME: TimeDelta = TimeDelta::seconds(5);
@@ -16,13 +16,9 @@ impl Plan {
     /// The tasks that are likely to start later: those in line, and those that come after others.
     pub fn tasks_to_come(&self, snapshot: &Snapshot) -> Vec<TaskKey> {
         let board = &snapshot.board;
-        let queued = self.queue.iter().map(|&row| &self.rows[row]);
-        let following = self.rows.iter().filter(|row| {
-            let attributes = &board[row.task].task.attributes;
-            let is_free = attributes.owner.is_none() && attributes.not_before.is_none();
-            row.action == Action::Wait && is_free && !attributes.after.is_empty()
-        });
-        let entries = queued.chain(following).map(|row| &board[row.task]);
+        let Forecast { first, then, .. } = Forecast::of(self, snapshot);
+        let tasks = first.into_iter().chain(then.iter().map(|freed| freed.task));
+        let entries = tasks.map(|task| &board[task]);
         let open = entries.filter(|entry| snapshot.status(entry) == Status::Open);
         open.map(|it| it.key).take(MOST_CLAIMED_AHEAD).collect()
     }

@@ -35,6 +35,7 @@ impl Planner<'_> {
                 None => self
                     .awaiting_tick(entry, index)
                     .or_else(|| Self::not_ours(entry, status))
+                    .or_else(|| self.no_task(entry))
                     .or_else(|| self.awaiting_merge(entry, &mut row))
                     .or_else(|| Some(self.with_doubt(&row, self.by_marker(entry, status)?)))
                     .or_else(|| self.owned_elsewhere(entry))
@@ -48,17 +49,38 @@ impl Planner<'_> {
             // A parent's work is done in its subtasks, so what restrains it restrains them.
             if let Some(RowAction(action, _)) = restraint
                 && entry.task.not_work.is_none()
+                && !self.gate.is_no_task(entry)
             {
                 self.restrained.insert(index, action);
             }
             let row_action = restraint
-                .or_else(|| self.dependencies.obstacle(snapshot, index))
+                .or_else(|| self.awaiting_turn(index))
                 .or_else(|| self.obstacle_in_base(index))
                 .or_else(|| self.doubt_about_earlier_work(index))
                 .unwrap_or_else(|| self.begin(entry, &mut row));
             row.set_action(row_action);
             self.plan.rows.push(row);
         }
+    }
+
+    /// Restrains a task by its dependencies, and notes whether it only has to wait for them.
+    fn awaiting_turn(&mut self, index: TaskIx) -> Option<RowAction> {
+        let obstacle = self.dependencies.obstacle(self.snapshot, index)?;
+        if obstacle.0 == Action::Wait {
+            self.plan.awaiting_turn.push(self.plan.rows.len());
+        }
+        Some(obstacle)
+    }
+
+    /// Restrains a box in which a judge finds nothing to do.
+    fn no_task(&self, entry: &Entry) -> Option<RowAction> {
+        self.gate.is_no_task(entry).then(|| {
+            let reason = format!(
+                "the judge finds no task in it; `autopilot dispatch {}` runs it anyway",
+                entry.task.id
+            );
+            RowAction(Action::Skip, reason.into())
+        })
     }
 
     /// Restrains a checkbox that is not meant for a worker.
@@ -237,6 +259,9 @@ impl Planner<'_> {
     }
 
     fn by_kind_of_work(&mut self, entry: &Entry, row: &mut Row) -> Option<RowAction> {
+        if let Some(question) = &row.assessment.question {
+            return Some(hold(format!("it is too vague to start: {question}")));
+        }
         match row.assessment.work {
             Work::Person if !self.is_requested(entry) => Some(RowAction(
                 Action::Skip,

@@ -49,7 +49,7 @@ impl Planner<'_> {
     /// Why the task at `index` can't rely on the tick of a task that it comes after, if it can't.
     pub(super) fn doubt_about_earlier_work(&mut self, index: TaskIx) -> Option<RowAction> {
         let board = &self.snapshot.board;
-        for earlier in board.predecessors(index).map(|at| &board[at]) {
+        for earlier in self.gate.order().predecessors(index).map(|at| &board[at]) {
             let id = &earlier.task.id;
             if self.is_to_be_reopened(earlier) {
                 return Some(wait(format!(

@@ -29,7 +29,7 @@ pub fn store_transition(tx: &Tx, transition: Transition) -> Result<()> {
         user_verdict,
         clears_judge_backoff,
         subtasks,
-    } = transition;
+    } = transition.minding_steps(tx.snapshot());
     let store = tx.store();
     if !state_changes.is_empty() {
         store.update_task_state(task, |state| {

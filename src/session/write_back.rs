@@ -30,7 +30,7 @@ enum Progress {
     /// lists.
     Lacks {
         list: usize,
-        splice: Splice,
+        splices: Vec<Splice>,
     },
     Made,
     /// The user changed the line first.
@@ -43,6 +43,18 @@ struct Splices {
     /// These keep the file's length, so they can be written over it.
     in_place: Vec<Splice>,
     resizing: Vec<Splice>,
+}
+
+impl Splices {
+    /// Adds the splices of one edit, which are all written in the same way, so that no reading finds
+    /// a task ticked without its steps.
+    fn add(&mut self, splices: Vec<Splice>) {
+        if splices.iter().all(|it| it.text.len() == it.range.len()) {
+            self.in_place.extend(splices);
+        } else {
+            self.resizing.extend(splices);
+        }
+    }
 }
 
 /// How far an edit has got, unless its task's line is missing.
@@ -62,29 +74,31 @@ fn progress(session: &Session, task: TaskKey, edit: &Edit) -> Option<Progress> {
     else {
         return Some(Progress::Made);
     };
-    let marker = list
+    let mut splices = list
         .parsed
-        .mark(&list.text, entry.place_in_file(index), edit.change.status);
+        .mark(&list.text, entry.place_in_file(index), &edit.change);
     // The task has been closed with another marker than ours, and without our note, so a person
     // closed it first.
-    if marker.is_some()
+    if !splices.is_empty()
         && task.status.is_closed()
         && task.status != edit.from
         && task.our_note.is_none()
     {
         return Some(Progress::Overtaken);
     }
-    let note = edit.change.note.as_ref();
-    let splice = marker.or_else(|| {
-        list.parsed
-            .annotate(&list.text, entry.place_in_file(index), note)
-    });
-    Some(match splice {
-        Some(splice) => Progress::Lacks {
-            list: place,
-            splice,
-        },
-        None => Progress::Made,
+    if splices.is_empty() {
+        let note = edit.change.note.as_ref();
+        splices.extend(
+            list.parsed
+                .annotate(&list.text, entry.place_in_file(index), note),
+        );
+    }
+    if splices.is_empty() {
+        return Some(Progress::Made);
+    }
+    Some(Progress::Lacks {
+        list: place,
+        splices,
     })
 }
 
@@ -142,13 +156,12 @@ pub fn write_edits(session: &mut Session) -> Result<Writing> {
         let lists = tx.observer().lists().to_vec();
         let mut splices: Vec<_> = lists.iter().map(|_| Splices::default()).collect();
         for (task, edit) in tx.store().edits()? {
-            let Some(Progress::Lacks { list, splice }) = progress(tx, task, &edit) else {
-                continue;
-            };
-            if splice.text.len() == splice.range.len() {
-                splices[list].in_place.push(splice);
-            } else {
-                splices[list].resizing.push(splice);
+            if let Some(Progress::Lacks {
+                list,
+                splices: lacking,
+            }) = progress(tx, task, &edit)
+            {
+                splices[list].add(lacking);
             }
         }
         let mut writing = Writing::Finished;

@@ -196,10 +196,7 @@ impl LocalState {
                 && (!is_taken || edit.change.status.is_closed())
         });
         edit.map_or_else(
-            || Change {
-                status: task.status,
-                note: task.our_note.clone(),
-            },
+            || Change::new(task.status, task.our_note.clone()),
             |edit| edit.change.clone(),
         )
     }
@@ -217,10 +214,7 @@ impl LocalState {
                 return Err("upstream, it is not open; push your change to it".into());
             }
             None => {
-                *task = Change {
-                    status: Status::InProgress,
-                    note: Some(self.owner_note.clone()),
-                }
+                *task = Change::new(Status::InProgress, Some(self.owner_note.clone()));
             }
         }
         Ok(())

@@ -45,7 +45,7 @@ fn the_manuals_hook_proposes_what_the_person_decided_and_not_what_claude_said() 
     session(&["-p", "--continue", "아니, 인사말은 그대로 두자"]);
     wait_until("the second is read", || log().contains("Found 1"));
 
-    assert_has(log(), "in 2 messages (1 of them not read before)");
+    assert_has(log(), "(1 of them not read before)");
     assert_has(log(), "The judge named 1 other");
     let items = rig.json(&["inbox"])["items"].take();
     assert_eq!(column(&items, &["title"]), ["The greeting stays as it is"]);

@@ -95,8 +95,7 @@ fn a_judge_without_tools_or_user_instructions_closes_a_dead_task(agent: &str) {
     assert_has(&rig.scan()[0], "T-1 superseded");
     rig.once();
     assert_has(rig.line("T-1"), "[-]");
-    // A note holds no sign that Markdown could take for a formula.
-    assert_has(rig.line("T-1"), &QUOTE.replace('$', "＄"));
+    assert_has(rig.line("T-1"), QUOTE);
 
     let calls = rig.model.calls();
     assert!(!calls.is_empty());

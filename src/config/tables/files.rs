@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::{config::values, markdown::Syntax, model::Status};
+use crate::{
+    config::values,
+    markdown::Syntax,
+    model::{Status, text::composed},
+};
 
 /// `[files]`: what is read, and how.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -31,6 +35,10 @@ pub struct Files {
     hold_words: Vec<String>,
     #[schemars(with = "BTreeMap<String, String>")]
     markers: BTreeMap<char, Status>,
+    #[schemars(with = "BTreeMap<String, String>")]
+    statuses: BTreeMap<String, Status>,
+    #[serde(deserialize_with = "tag")]
+    only_tag: Option<String>,
 }
 
 impl Default for Files {
@@ -38,6 +46,8 @@ impl Default for Files {
         let Syntax {
             hold_words,
             markers,
+            statuses,
+            only_tag,
             sections,
             skip_sections,
         } = Syntax::default();
@@ -49,6 +59,8 @@ impl Default for Files {
             skip_sections,
             hold_words,
             markers,
+            statuses,
+            only_tag,
         }
     }
 }
@@ -56,17 +68,31 @@ impl Default for Files {
 impl Files {
     /// The settings that the Markdown parser needs, with their words normalised as its text is.
     pub fn syntax(&self) -> Syntax {
-        let composed = |words: &[String]| {
+        let normalised = |words: &[String]| {
             words
                 .iter()
-                .map(|word| crate::model::text::composed(word).into_owned())
+                .map(|word| composed(word).into_owned())
                 .collect()
         };
         Syntax {
-            hold_words: composed(&self.hold_words),
+            hold_words: normalised(&self.hold_words),
             markers: self.markers.clone(),
-            sections: composed(&self.sections),
-            skip_sections: composed(&self.skip_sections),
+            statuses: self.statuses.clone(),
+            only_tag: self.only_tag.clone(),
+            sections: normalised(&self.sections),
+            skip_sections: normalised(&self.skip_sections),
         }
     }
+}
+
+/// Reads a tag, with or without its `#`.
+fn tag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let written = String::deserialize(deserializer)?;
+    let tag = composed(written.trim_start_matches('#'));
+    if tag.is_empty() || tag.contains(char::is_whitespace) {
+        return Err(D::Error::custom(
+            "a tag is one word, such as \"#autopilot\"",
+        ));
+    }
+    Ok(Some(tag.into_owned()))
 }

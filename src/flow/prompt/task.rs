@@ -5,7 +5,7 @@ use std::fmt;
 use super::{quote::quoted, step::StepPrompt};
 use crate::{
     flow::{StepKind, TASK},
-    model::{CodeVote, Record, Task, secrets::redact},
+    model::{CodeVote, PastAnswer, Record, Task, secrets::redact},
 };
 
 /// All that a worker is told. What a person wrote is passed on unchanged.
@@ -15,6 +15,8 @@ pub struct TaskPrompt<'a> {
     pub ancestors: Vec<&'a Task>,
     /// Its subtasks, all of which are closed by now.
     pub subtasks: Vec<&'a Task>,
+    /// What its author has answered before this job began.
+    pub answers: Vec<&'a PastAnswer>,
     /// The records that relate to it, oldest first.
     pub records: Vec<&'a Record>,
     /// What a judge found of the task's work in the main branch.
@@ -90,6 +92,19 @@ impl TaskPrompt<'_> {
                  if anything does:"
             )?;
             writeln!(f, "{}", quoted(&titles.join("\n")))?;
+        }
+        if !task.steps.is_empty() {
+            writeln!(
+                f,
+                "\nIts boxes are the steps of this one job. Do all that are not ticked."
+            )?;
+        }
+        for PastAnswer { question, text, .. } in &self.answers {
+            let (question, text) = (quoted(question), quoted(text));
+            writeln!(
+                f,
+                "\nThe owner was told:\n{question}\n\nThey answered:\n{text}"
+            )?;
         }
         if self.taken_over {
             writeln!(

@@ -19,7 +19,7 @@ impl Gate<'_> {
         finding.source == DecidedBy::Judge
             && matches!(finding.verdict, Verdict::Done | Verdict::PremiseFalse)
             && finding.evidence.iter().all(is_commit)
-            && assessment.work != Work::Person
+            && !matches!(assessment.work, Work::Person | Work::NoTask)
     }
 
     pub(super) fn has_commit_claim(&self, entry: &Entry) -> bool {

@@ -173,7 +173,7 @@ impl<'a> Gate<'a> {
             watermark.through.min(records.last())
         });
         let assessment = self.assess(index, needed);
-        if reservation.is_none() && assessment.work == Work::Person {
+        if reservation.is_none() && matches!(assessment.work, Work::Person | Work::NoTask) {
             return false;
         }
         assessment.awaits_code || reads_all && assessment.finding.verdict == Verdict::Fresh

@@ -94,7 +94,7 @@ impl<'a> Gate<'a> {
             has_had_a_job(index) || snapshot.board.descendants(index).any(has_had_a_job);
         let on_unmerged_work = self
             .on_unmerged_work
-            .get_or_init(|| resting_on_unmerged_work(snapshot));
+            .get_or_init(|| resting_on_unmerged_work(snapshot, self.order()));
         if may_hold_own_work || on_unmerged_work.contains(&index) {
             return None;
         }

@@ -3,10 +3,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::{Snapshot, Stage, TaskIx};
+use crate::{
+    gate::Order,
+    model::{Snapshot, Stage, TaskIx},
+};
 
 /// The tasks that have a live job or unmerged work, their parents, and all that come after those.
-pub(super) fn resting_on_unmerged_work(snapshot: &Snapshot) -> HashSet<TaskIx> {
+pub(super) fn resting_on_unmerged_work(snapshot: &Snapshot, order: Order) -> HashSet<TaskIx> {
     let board = &snapshot.board;
     let unmerged = snapshot
         .task_states
@@ -22,8 +25,8 @@ pub(super) fn resting_on_unmerged_work(snapshot: &Snapshot) -> HashSet<TaskIx> {
     }
 
     let mut successors = HashMap::<TaskIx, Vec<TaskIx>>::default();
-    for (index, entry) in board.iter() {
-        for earlier in board.prerequisites(entry) {
+    for index in board.indices() {
+        for earlier in order.prerequisites(index) {
             successors.entry(earlier).or_default().push(index);
         }
     }

@@ -17,7 +17,7 @@ pub(super) const SWEEP_AND_NOTE_RULES: &str =
 pub(super) const CONFIRM: &str = include_str!("confirm.txt");
 
 /// Room in the reply for each task.
-pub(super) const SWEEP_REPLY_TOKENS: u64 = 60;
+pub(super) const SWEEP_REPLY_TOKENS: u64 = 70;
 pub(super) const CONFIRM_REPLY_TOKENS: u64 = 250;
 
 /// Larger pages fit some models, but they read them less carefully.
@@ -25,14 +25,16 @@ const LARGEST_PAGE: u64 = 40_000;
 
 pub(super) static SWEEP_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
     let refs = array(json!({"type": "string"}));
-    let work = json!({"type": "string", "enum": ["worker", "person", "risky"]});
+    let work = json!({"type": "string", "enum": ["worker", "person", "risky", "none"]});
     let text = json!({"type": "string"});
     let answer = object(json!({
         "task": text,
         "against": refs,
         "backing": refs,
         "same_as": refs,
+        "after": refs,
         "work": work,
+        "question": text,
     }));
     object(json!({
         "tasks": array(answer),

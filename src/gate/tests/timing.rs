@@ -15,7 +15,7 @@ fn without_a_judge_nothing_is_asked() {
 }
 
 #[test]
-fn a_new_task_waits_for_a_scan() {
+fn a_new_task_gets_a_first_look_at_once_and_is_read_against_the_records_in_a_scan() {
     let fixture = "
         tasks 2
         commit c-1: Mend the door
@@ -25,7 +25,7 @@ fn a_new_task_waits_for_a_scan() {
         scan
     ";
     assert_snapshot!(check(fixture), @"
-    nothing to ask
+    sweep T-1, T-2 against no record
     ---
     sweep T-1, T-2 against c-1
     ---
@@ -86,12 +86,12 @@ fn a_task_that_a_person_closes_counts_as_a_decision() {
 }
 
 #[test]
-fn a_task_that_is_newer_than_the_last_decision_waits() {
+fn a_task_that_is_newer_than_the_last_decision_is_not_read_against_it_yet() {
     let fixture = "
         tasks 1
         decision D-1 typed=09:00: We use oil paint
     ";
-    assert_snapshot!(check(fixture), @"nothing to ask");
+    assert_snapshot!(check(fixture), @"sweep T-1 against no record");
 }
 
 #[test]

@@ -4,13 +4,24 @@ use crate::{
     markdown::{
         Syntax,
         parse::parse_tasks,
-        syntax::{checkbox, line::Line},
+        syntax::{
+            checkbox::{self, Form},
+            inline::has_word,
+            line::Line,
+        },
         tasks::TaskFile,
     },
     model::{Diagnostic, Status, Task},
 };
 
 impl TaskFile {
+    /// Whether the whole file is one task, with its status in the front matter.
+    pub fn is_one_task(&self) -> bool {
+        self.box_ranges
+            .first()
+            .is_some_and(|it| it.form == Form::File)
+    }
+
     /// Returns the bytes to append to `text`, the text that was parsed, to make `line` an open,
     /// top-level task that is work. Any further lines become its notes.
     ///
@@ -18,9 +29,11 @@ impl TaskFile {
     /// started.
     pub fn addition(&self, text: &str, syntax: &Syntax, line: &str) -> Result<String, Diagnostic> {
         let Self { file, tail, .. } = self;
-        let item = list_item(char::from(tail.bullet.unwrap_or(b'-')), line);
+        let bullet = char::from(tail.bullet.unwrap_or(b'-'));
+        let item = list_item(bullet, line, syntax.only_tag.as_deref());
         let any_section = Syntax {
             sections: Vec::new(),
+            only_tag: None,
             ..syntax.clone()
         };
         let alone = parse_tasks(file, &item, &any_section)?;
@@ -37,6 +50,7 @@ impl TaskFile {
         let inbox = syntax.sections.first().map_or("Inbox", String::as_str);
         let in_last_section = if tail.is_in_list { "" } else { gap };
         // Try the smallest addition first, and read the result back to see whether it works.
+        let mut in_order = None;
         for lead in [
             in_last_section.into(),
             format!("{gap}## {inbox}\n\n"),
@@ -48,12 +62,23 @@ impl TaskFile {
                 .box_ranges
                 .iter()
                 .position(|ranges| ranges.marker.start >= text.len());
-            if new.is_some_and(|index| is_unrestricted(&list.tasks[index], alone)) {
-                return Ok(appended);
+            let changes_no_other = list.tasks.len() == self.tasks.len() + 1;
+            let new = new.map(|index| &list.tasks[index]);
+            match new.filter(|new| changes_no_other && is_unrestricted(new, alone)) {
+                Some(new) if new.follows.is_empty() => return Ok(appended),
+                Some(_) => in_order = in_order.or(Some(appended)),
+                None => {}
             }
         }
+        // In some dialects every task follows those above it.
+        if let Some(appended) = in_order {
+            return Ok(appended);
+        }
 
-        let message = if tail.is_in_block {
+        let message = if self.is_one_task() {
+            "this file is one task, so no other can be added to it; name a list such as tasks.md \
+             first in `tasks` under [files]"
+        } else if tail.is_in_block {
             "the file ends inside a code fence or comment; close it first"
         } else {
             "a task added to this file would be private or skipped; check its front matter and \
@@ -95,13 +120,18 @@ fn line_ending(text: &str) -> &'static str {
 }
 
 /// Formats the task as a list item. A box in its notes is escaped, so that the item is one task.
-fn list_item(bullet: char, task: &str) -> String {
+/// It gets the `tag`, since whoever adds a task through us means it for us.
+fn list_item(bullet: char, task: &str, tag: Option<&str>) -> String {
     let mut lines = task
         .trim()
         .split(['\n', '\r'])
         .map(str::trim_end)
         .filter(|line| !line.is_empty());
-    let mut item = format!("{bullet} [ ] {}\n", lines.next().unwrap_or(""));
+    let tag = tag.map(|tag| format!(" #{tag}"));
+    let tag = tag
+        .filter(|tag| !has_word(task, tag.trim_start()))
+        .unwrap_or_default();
+    let mut item = format!("{bullet} [ ] {}{tag}\n", lines.next().unwrap_or(""));
     for line in lines {
         let content = Line::new(0, line).content;
         let escape = if checkbox::split(content).is_some() {

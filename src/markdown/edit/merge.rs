@@ -61,15 +61,16 @@ impl<'a> Side<'a> {
     }
 
     fn changed_text(&self) -> Result<String, Diagnostic> {
-        self.list.with_changes(self.text, &self.changes)
+        // Each step has been merged as a task of its own.
+        let mark = |index, change: &Change| {
+            Vec::from_iter(self.list.mark_alone(self.text, index, change.status))
+        };
+        self.list.with_marks(self.text, &self.changes, mark)
     }
 }
 
 fn state_of(task: &Task) -> Change {
-    Change {
-        status: task.status,
-        note: task.our_note.clone(),
-    }
+    Change::new(task.status, task.our_note.clone())
 }
 
 impl Versions<'_> {

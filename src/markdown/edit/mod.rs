@@ -2,15 +2,16 @@
 
 pub mod append;
 mod line_merge;
+mod markers;
 pub mod merge;
 
 use std::ops::Range;
 
 use super::{
-    syntax::{checkbox, note},
+    syntax::{checkbox::Form, note},
     tasks::TaskFile,
 };
-use crate::model::{Change, Diagnostic, Note, Status};
+use crate::model::{Change, Diagnostic, Note};
 
 /// Replaces a range of bytes in the file as it is saved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,9 +46,21 @@ impl TaskFile {
         text: &str,
         changes: &[(usize, Change)],
     ) -> Result<String, Diagnostic> {
+        self.with_marks(text, changes, |index, change| {
+            self.mark(text, index, change)
+        })
+    }
+
+    /// Applies each change's note, and the edits that `mark` gives for its status.
+    fn with_marks(
+        &self,
+        text: &str,
+        changes: &[(usize, Change)],
+        mark: impl Fn(usize, &Change) -> Vec<Splice>,
+    ) -> Result<String, Diagnostic> {
         let mut splices = Vec::new();
         for (index, change) in changes {
-            splices.extend(self.mark(text, *index, change.status));
+            splices.extend(mark(*index, change));
             splices.extend(self.annotate(text, *index, change.note.as_ref()));
         }
         Splice::apply_all(&splices, text).ok_or_else(|| {
@@ -58,42 +71,19 @@ impl TaskFile {
         })
     }
 
-    /// Returns the edit that gives `tasks[index]` the marker for `status` in this file, or `None`
-    /// if it has that marker. `text` is the text that was parsed. If the file has no marker for
-    /// cancelled, the marker for done is written.
-    ///
-    /// One byte replaces one, unless the old marker is not ASCII.
-    pub fn mark(&self, text: &str, index: usize, status: Status) -> Option<Splice> {
-        let task = self.tasks.get(index)?;
-        let range = self.box_ranges[index].marker.clone();
-        let (old, _) = checkbox::split(text.get(range.start - 1..)?)?;
-        let means = |marker: char, status| {
-            self.markers
-                .read(marker, &task.title, task.our_note.as_ref())
-                == status
-        };
-        // The old marker is tried first, so that `[X]` is not rewritten as `[x]`.
-        let marker_for = |status| {
-            std::iter::once(old)
-                .chain(self.markers.markers_for(status))
-                .find(|&marker| means(marker, status))
-        };
-        let new = match marker_for(status) {
-            None if status == Status::Cancelled => marker_for(Status::Done)?,
-            marker => marker?,
-        };
-        (new != old).then(|| Splice {
-            range,
-            text: new.into(),
-        })
-    }
-
     /// Returns the edit that adds, replaces or removes our note on `tasks[index]`, or `None` if the
     /// line would not change.
     pub fn annotate(&self, text: &str, index: usize, note: Option<&Note>) -> Option<Splice> {
-        let rest = self.box_ranges.get(index)?.rest.clone();
+        let ranges = self.box_ranges.get(index)?;
+        let rest = ranges.rest.clone();
         let line = text.get(rest.clone())?;
         let old = note::find(line);
+        // In front matter the note is a comment, whose `#` comes and goes with it.
+        let has_other_text =
+            || !matches!(note::without(line, 0..line.len(), &old).trim(), "" | "#");
+        if ranges.form == Form::File && !has_other_text() {
+            return annotate_as_comment(rest, line, note);
+        }
         let range = match (old.first(), old.last()) {
             (Some((first, _)), Some((last, _))) => first.start..last.end,
             _ => {
@@ -109,4 +99,14 @@ impl TaskFile {
             text: new,
         })
     }
+}
+
+/// `old` is the text in `range`, which holds nothing but spaces and our comment.
+fn annotate_as_comment(range: Range<usize>, old: &str, note: Option<&Note>) -> Option<Splice> {
+    let comment = old.trim_end();
+    let text = note.map_or_else(String::new, |note| format!(" #{}", note::render(note)));
+    (comment != text).then(|| Splice {
+        range: range.start..range.start + comment.len(),
+        text,
+    })
 }

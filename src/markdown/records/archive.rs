@@ -10,7 +10,7 @@ use crate::{
     markdown::{
         Syntax,
         syntax::{document, ids, line::LineKind},
-        tasks::{self, TaskFile},
+        tasks::{self, Purpose, TaskFile},
     },
     model::{Diagnostic, Record, RecordKind, text::composed},
 };
@@ -27,7 +27,7 @@ pub struct Archive {
 /// Reads an archive. `text` is the file exactly as it is saved. Fails only if it exceeds a limit.
 pub fn parse_archive(file: &Arc<str>, text: &str, syntax: &Syntax) -> Result<Archive, Diagnostic> {
     let lines = document::read(file, text)?;
-    let (mut list, outline) = tasks::read(file, &lines, syntax, &[])?;
+    let (mut list, outline) = tasks::read(file, &lines, syntax, Purpose::Archive, &[])?;
     let box_of_line = &outline.box_of_line;
     // An archive is always read afresh, so its tasks can be changed without being copied.
     list.as_written = Vec::new();

@@ -5,6 +5,7 @@ use std::{ops::Range, sync::Arc};
 use super::{fields::Fields, paged, sections::Section};
 use crate::{
     markdown::{
+        Syntax,
         syntax::{
             dates, ids,
             inline::without_code,
@@ -149,7 +150,8 @@ impl EntrySource<'_> {
         lines: Range<usize>,
         text: String,
     ) -> Record {
-        let mut reader = AttributeReader::new(&[], None);
+        let syntax = Syntax::default();
+        let mut reader = AttributeReader::new(&syntax, None);
         let own_lines = &self.lines[lines.clone()];
         for line in own_lines {
             if line.kind == LineKind::Comment {

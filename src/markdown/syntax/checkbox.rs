@@ -6,28 +6,91 @@ use super::{
     line::{Line, LineKind},
     note,
 };
-use crate::model::{Note, text::composed};
+use crate::model::{Note, Status, text::composed};
 
-/// A box at the start of a list item, a heading or a bare line.
+/// A box at the start of a list item, a heading or a bare line. A table row, a heading or a file
+/// that is a task counts as a box too, with another kind of [`Marker`].
 #[derive(Debug)]
 pub struct Checkbox<'a> {
     /// An index into the file's lines.
     pub line: usize,
-    pub marker: char,
     pub ranges: BoxRanges,
     /// Kiro writes an optional task as `[ ]*`.
     pub optional: bool,
     /// The rest of the line, in composed Unicode and without our note.
     pub text: Cow<'a, str>,
+    /// A row's other cells, or a file's other properties, each as `name: value`.
+    pub fields: Vec<String>,
     pub note: Option<Note>,
 }
 
-/// The bytes of a file that an edit to one task may touch.
+/// How a task is written, and the bytes of the file that an edit to it may touch.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BoxRanges {
+    pub form: Form,
+    pub kind: Marker,
     pub marker: Range<usize>,
-    /// The bytes from the end of the box to the end of its line.
+    /// The bytes among which our note stands.
     pub rest: Range<usize>,
+}
+
+/// The piece of Markdown that a task is written as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// A list item or a bare line.
+    Item,
+    /// A heading that only groups the tasks under it.
+    GroupHeading,
+    /// A heading that is one job. The boxes under it are its steps.
+    TaskHeading,
+    Row,
+    /// A whole file, with its status in the front matter.
+    File,
+}
+
+/// What says how far a task has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Marker {
+    /// The character inside a box.
+    Character(char),
+    /// Words or a sign, such as "In progress" or `✅`, with their meaning.
+    Word(Status),
+    /// The task has no marker of its own, so those of its steps count.
+    Steps,
+}
+
+impl<'a> Checkbox<'a> {
+    /// A task whose `title`, which may have our note in it, is found by the caller.
+    pub fn new(line: usize, title: &'a str, ranges: BoxRanges) -> Self {
+        let mut notes = note::find(title);
+        let text = if notes.is_empty() {
+            composed(title.trim())
+        } else {
+            let without_notes = note::without(title, 0..title.len(), &notes);
+            Cow::Owned(composed(without_notes.trim()).into_owned())
+        };
+        Self {
+            line,
+            ranges,
+            optional: false,
+            text,
+            fields: Vec::new(),
+            note: notes.pop().map(|(_, note)| note),
+        }
+    }
+
+    /// The character inside the box, if it is written as one.
+    pub fn character(&self) -> Option<char> {
+        match self.ranges.kind {
+            Marker::Character(character) => Some(character),
+            Marker::Word(_) | Marker::Steps => None,
+        }
+    }
+
+    /// Whether the boxes under it are done together with it.
+    pub fn is_one_job(&self) -> bool {
+        matches!(self.ranges.form, Form::TaskHeading | Form::File)
+    }
 }
 
 /// Returns the boxes on these lines, in file order.
@@ -39,9 +102,9 @@ pub fn find<'a>(lines: &[Line<'a>]) -> impl Iterator<Item = Checkbox<'a>> {
 }
 
 fn read<'a>(index: usize, line: &Line<'a>) -> Option<Checkbox<'a>> {
-    let boxed = match line.kind {
-        LineKind::Text => line.content,
-        LineKind::Heading(_) => line.content.trim_start_matches('#').trim_start(),
+    let (form, boxed) = match line.kind {
+        LineKind::Text => (Form::Item, line.content),
+        LineKind::Heading(_) => (Form::GroupHeading, line.after_heading_marks()),
         _ => return None,
     };
     let (marker, after) = split(boxed)?;
@@ -54,24 +117,15 @@ fn read<'a>(index: usize, line: &Line<'a>) -> Option<Checkbox<'a>> {
         .or_else(|| after.strip_prefix('*'))
         .filter(|rest| rest.starts_with(' '));
     let rest = after_star.unwrap_or(after);
-    let mut notes = note::find(rest);
-    let text = if notes.is_empty() {
-        composed(rest.trim())
-    } else {
-        let without_notes = note::without(rest, 0..rest.len(), &notes);
-        Cow::Owned(composed(without_notes.trim()).into_owned())
-    };
     let ranges = BoxRanges {
+        form,
+        kind: Marker::Character(marker),
         marker: line.offset_of(boxed) + 1..line.offset_of(after) - 1,
         rest: line.offset_of(rest)..line.offset_of(""),
     };
     Some(Checkbox {
-        line: index,
-        marker,
-        ranges,
         optional: after_star.is_some(),
-        text,
-        note: notes.pop().map(|(_, note)| note),
+        ..Checkbox::new(index, rest, ranges)
     })
 }
 
@@ -101,5 +155,5 @@ pub fn parse_task_line(text: &str) -> Option<(char, String)> {
     let line = Line::new(0, text.trim_start_matches('\u{feff}'));
     line.bullet?;
     let checkbox = find(&[line]).next()?;
-    Some((checkbox.marker, checkbox.text.into_owned()))
+    Some((checkbox.character()?, checkbox.text.into_owned()))
 }

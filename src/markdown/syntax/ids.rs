@@ -209,7 +209,7 @@ fn at_start(text: &str) -> Option<WrittenId<'_>> {
     })
 }
 
-/// Splits off a leading `T-260603-30`, `GS-142`, `T001`, `T014a`, `TD4.1` or `1.2`.
+/// Splits off a leading `T-260603-30`, `GS-142`, `T001`, `t311`, `T014a`, `TD4.1` or `1.2`.
 pub fn split(text: &str) -> Option<(&str, &str)> {
     let length = text
         .bytes()
@@ -227,6 +227,9 @@ pub fn split(text: &str) -> Option<(&str, &str)> {
         })
     } else if let Some(number) = stem.strip_prefix("task-") {
         number.starts_with(|c: char| c.is_ascii_digit())
+    } else if let Some(number) = key.strip_prefix('t') {
+        // With one digit, `t3` is more often a product's name.
+        number.len() > 1 && number.bytes().all(|byte| byte.is_ascii_digit())
     } else {
         let is_priority = matches!(id, "P0" | "P1" | "P2" | "P3");
         !stem.bytes().any(|byte| byte.is_ascii_lowercase())
@@ -240,7 +243,7 @@ pub fn split(text: &str) -> Option<(&str, &str)> {
 
 /// Whether an id that [`split`] accepts is too distinctive to be an ordinary word or number.
 pub fn is_unmistakable(id: &str) -> bool {
-    id.contains('-') || matches!(id.as_bytes(), [b'T', b'0'..=b'9', ..])
+    id.contains('-') || matches!(id.as_bytes(), [b'T' | b't', b'0'..=b'9', ..])
 }
 
 /// Derives an id of six characters from the title alone. The alphabet leaves out characters that

@@ -135,3 +135,15 @@ pub fn is_struck_out(title: &str) -> bool {
         .into_iter()
         .any(is_struck_by)
 }
+
+/// Whether the `#` between `before` and `after` starts the tag with this `name`.
+pub fn starts_tag(before: &str, after: &str, name: &str) -> bool {
+    let Some((tag, rest)) = after.split_at_checked(name.len()) else {
+        return false;
+    };
+    let is_in_url = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
+    let is_longer_tag = rest.starts_with(|c: char| {
+        c.is_ascii_alphanumeric() || c == '-' || c.is_alphanumeric() && !name.is_ascii()
+    });
+    tag.eq_ignore_ascii_case(name) && !is_in_url && !is_longer_tag
+}

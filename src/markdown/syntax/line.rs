@@ -75,6 +75,11 @@ impl<'a> Line<'a> {
         self.offset + self.raw.len() - tail.len()
     }
 
+    /// Returns the content without the `#` marks that start a heading.
+    pub fn after_heading_marks(&self) -> &'a str {
+        self.content.trim_start_matches('#').trim_start()
+    }
+
     /// Returns the line without its quote marks and the first `columns` of its indentation. The
     /// line must be indented at least that far.
     pub fn outdented(&self, columns: u16) -> &'a str {

@@ -51,6 +51,7 @@ fn sanitize(text: &str) -> String {
             '[' | ']' => !has_plain_brackets,
             '<' => next.is_ascii_alphabetic() || "/!?%".contains(next),
             '!' => previous == '<',
+            '|' => true,
             '\\' => next.is_ascii_punctuation(),
             '*' => previous != ' ' || next != ' ',
             '_' => !previous.is_alphanumeric() || !next.is_alphanumeric(),
@@ -137,6 +138,18 @@ pub fn without(line: &str, within: Range<usize>, notes: &[(Range<usize>, Note)])
         from = range.end;
     }
     kept + &line[from..within.end]
+}
+
+/// Converts an offset into a line without its `notes` to one into the line with them.
+pub fn offset_with(notes: &[(Range<usize>, Note)], offset: usize) -> usize {
+    let pass = |at: usize, (note, _): &(Range<usize>, Note)| {
+        if note.start <= at {
+            at + note.len()
+        } else {
+            at
+        }
+    };
+    notes.iter().fold(offset, pass)
 }
 
 /// Returns where a new note goes: at the end of the line, but before any field or block id that

@@ -1,7 +1,7 @@
 //! Finds `#private`, which keeps a task, a section or a file from every judge and worker.
 
 use super::{
-    inline::{field, has_word, is_one_of, without_code},
+    inline::{field, has_word, is_one_of, starts_tag, without_code},
     line::{Line, LineKind},
 };
 
@@ -40,10 +40,5 @@ pub fn is_on(line: &str) -> bool {
 
 /// Whether the `#` between `before` and `after` starts the tag `#private`.
 pub fn is_tag(before: &str, after: &str) -> bool {
-    let Some((tag, rest)) = after.split_at_checked("private".len()) else {
-        return false;
-    };
-    let is_in_url = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
-    let is_longer_tag = rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
-    tag.eq_ignore_ascii_case("private") && !is_in_url && !is_longer_tag
+    starts_tag(before, after, "private")
 }

@@ -10,10 +10,16 @@ use chrono::NaiveDate;
 use foldhash::quality::FixedState;
 
 use super::{
-    attributes::AttributeReader, layout::ListLayout, not_work, open_close_dates, order, titles,
+    attributes::AttributeReader,
+    layout::ListLayout,
+    not_work, open_close_dates,
+    prerequisites::{self, Mention},
+    titles,
 };
 use crate::{
+    markdown::Syntax,
     markdown::syntax::{
+        checkbox::Checkbox,
         ids::{self, WrittenId},
         inline::{is_struck_out, without_code},
         line::{LineKind, line_number},
@@ -27,8 +33,8 @@ pub struct AsWritten {
     /// The next reading reuses the task if [`input_hash`] is still the same.
     input_hash: u64,
     pub task: Arc<Task>,
-    /// The ids that its prose calls prerequisites.
-    pub prerequisites: Vec<String>,
+    /// The tasks that it names in words of order.
+    pub mentions: Vec<Mention>,
 }
 
 /// Reads the task of each box, or reuses it from the `earlier` reading. `note_lines` holds the
@@ -60,7 +66,9 @@ fn input_hash(layout: &ListLayout, index: usize, note_lines: &[usize]) -> u64 {
     placement.parent.hash(&mut hasher);
     placement.scope.section.hash(&mut hasher);
     placement.subsection.hash(&mut hasher);
-    layout.markers.meaning(checkbox.marker).hash(&mut hasher);
+    let meaning = checkbox.character().map(|it| layout.markers.meaning(it));
+    (meaning, checkbox.ranges.form, checkbox.ranges.kind).hash(&mut hasher);
+    (&checkbox.text, &checkbox.fields).hash(&mut hasher);
     layout.is_started(index).hash(&mut hasher);
     layout.dialect.deletes_finished.hash(&mut hasher);
     for &at in std::iter::once(&checkbox.line).chain(note_lines) {
@@ -88,7 +96,7 @@ fn read(
     let title = written.map_or_else(|| checkbox.text.to_string(), WrittenId::title);
     let status = match layout
         .markers
-        .read(checkbox.marker, &title, checkbox.note.as_ref())
+        .read(checkbox.ranges.kind, &title, checkbox.note.as_ref())
     {
         Status::Open if layout.is_started(index) => Status::InProgress,
         status => status,
@@ -97,7 +105,7 @@ fn read(
         .iter()
         .map(|&line| text_of_line(layout, line))
         .collect();
-    let prose = Prose::new(layout, &title, note_lines, &note_texts);
+    let prose = Prose::new(layout, checkbox, &title, note_lines, &note_texts);
 
     let opened = written
         .and_then(|written| open_close_dates::date_in_id(written.id))
@@ -105,15 +113,25 @@ fn read(
     let AttributeReader {
         mut attributes,
         id,
-        mut prerequisites,
+        mut mentions,
         ..
-    } = prose.read_attributes(&layout.syntax.hold_words, opened);
+    } = prose.read_attributes(layout.syntax, opened);
     let mut closed = None;
     if status.is_closed() {
         closed = open_close_dates::closed(prose.lines(), opened);
     } else {
-        prerequisites.extend(prose.lines().flat_map(order::prerequisites));
-        attributes.hold = attributes.hold.or_else(|| titles::blocked(&title));
+        let written_notes = prose.notes.iter().map(|(_, written)| *written);
+        let written_lines = std::iter::once(title.as_str()).chain(written_notes);
+        mentions.extend(written_lines.flat_map(prerequisites::mentions));
+        // A job is blocked if one of its steps is.
+        let steps = note_lines.iter().filter(|_| checkbox.is_one_job());
+        let steps = steps.filter_map(|&line| Some(&*layout.box_on(line)?.text));
+        let blocked = || {
+            std::iter::once(&*title)
+                .chain(steps)
+                .find_map(titles::blocked)
+        };
+        attributes.hold = attributes.hold.or_else(blocked);
     }
     attributes.badge = written.and_then(|written| written.badge).map(String::from);
     attributes.missing_dependency_is_done = layout.dialect.deletes_finished;
@@ -121,8 +139,9 @@ fn read(
         *previous_attributes = attributes.into();
     }
 
-    let texts = std::iter::once(&checkbox.text).chain(&note_texts);
-    let revision = Digest::of(texts.map(|text| text.as_bytes()));
+    let fields = checkbox.fields.iter().map(String::as_str);
+    let texts = std::iter::once(&*checkbox.text).chain(fields);
+    let revision = Digest::of(texts.chain(note_texts.iter().map(|text| &**text)));
     let id = written.map(|written| written.id.to_owned()).or(id);
     let mut task = Task {
         id_is_written: id.is_some(),
@@ -131,16 +150,19 @@ fn read(
         line: line_number(checkbox.line),
         section: placement.scope.section.clone(),
         status,
-        notes: joined_notes(layout, note_lines),
+        notes: joined_notes(layout, checkbox, note_lines),
         revision,
         parent: placement.parent,
         subsection: placement.subsection.clone(),
         follows: Vec::new(),
+        steps: Vec::new(),
         opened,
         closed,
         attributes: previous_attributes.clone(),
         struck_out: is_struck_out(&title),
         not_work: None,
+        is_part: false,
+        lacks_tag: false,
         our_note: checkbox.note.clone(),
         title,
     };
@@ -150,7 +172,7 @@ fn read(
     AsWritten {
         input_hash,
         task: task.into(),
-        prerequisites,
+        mentions,
     }
 }
 
@@ -172,16 +194,22 @@ struct Prose<'a> {
 impl<'a> Prose<'a> {
     fn new(
         layout: &ListLayout,
+        checkbox: &'a Checkbox,
         title: &'a str,
         note_lines: &[usize],
         note_texts: &'a [Cow<str>],
     ) -> Self {
-        let notes = note_texts
+        let outside_code = note_texts
             .iter()
             .zip(note_lines)
             .filter(|&(_, &line)| !layout.lines[line].is_code())
-            .map(|(text, _)| (without_code(text), &**text))
-            .collect();
+            .map(|(text, _)| &**text);
+        let texts = checkbox
+            .fields
+            .iter()
+            .map(String::as_str)
+            .chain(outside_code);
+        let notes = texts.map(|text| (without_code(text), text)).collect();
         Self {
             title: without_code(title),
             notes,
@@ -195,10 +223,10 @@ impl<'a> Prose<'a> {
 
     fn read_attributes<'w>(
         &self,
-        hold_words: &'w [String],
+        syntax: &'w Syntax,
         opened: Option<NaiveDate>,
     ) -> AttributeReader<'w> {
-        let mut reader = AttributeReader::new(hold_words, opened);
+        let mut reader = AttributeReader::new(syntax, opened);
         reader.read_title(&self.title);
         for (masked, written) in &self.notes {
             reader.read_note(masked, written);
@@ -209,14 +237,14 @@ impl<'a> Prose<'a> {
 
 /// Joins the lines of the notes and removes their common indentation, so that the text is the same
 /// at any depth.
-fn joined_notes(layout: &ListLayout, note_lines: &[usize]) -> String {
+fn joined_notes(layout: &ListLayout, checkbox: &Checkbox, note_lines: &[usize]) -> String {
     let lines = layout.lines;
     let margin = note_lines
         .iter()
         .map(|&at| lines[at].indent)
         .min()
         .unwrap_or(0);
-    let mut notes = String::new();
+    let mut notes = checkbox.fields.join("\n");
     for &at in note_lines {
         if !notes.is_empty() {
             let follows_gap = lines[at - 1].kind == LineKind::Blank;

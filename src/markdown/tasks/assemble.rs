@@ -15,8 +15,9 @@ use super::{
     },
     order,
     outline::Placement,
+    prerequisites, steps,
 };
-use crate::model::Task;
+use crate::{markdown::syntax::checkbox::Marker, model::Task};
 
 /// Returns the file's tasks, both as written, for the next reading to reuse, and complete.
 pub fn tasks(layout: &ListLayout, earlier: &[AsWritten]) -> (Vec<AsWritten>, Vec<Arc<Task>>) {
@@ -32,14 +33,13 @@ pub fn tasks(layout: &ListLayout, earlier: &[AsWritten]) -> (Vec<AsWritten>, Vec
     if layout.dialect.nests_by_number {
         nest_by_number(&mut tasks);
     }
+    steps::join(layout, &parts, &mut tasks);
     not_work::set_reasons(layout, &parts, &mut tasks);
-    order::link(
-        &mut tasks,
-        as_written.iter().map(|written| &written.prerequisites),
-    );
+    prerequisites::link(&mut tasks, as_written.iter().map(|it| &it.mentions));
     inherit_from_scopes(&mut tasks, &layout.outline.placements);
-    if layout.dialect.is_ordered {
-        order::chain(&mut tasks, &layout.outline.placements);
+    order::set_follows(layout, &mut tasks);
+    if let Some(tag) = &layout.syntax.only_tag {
+        not_work::set_untagged_aside(tag, &mut tasks);
     }
     (as_written, tasks)
 }
@@ -51,7 +51,12 @@ fn note_lines(layout: &ListLayout, parts: &[Option<Part>]) -> Vec<Vec<usize>> {
         let Some(enclosing_box) = *enclosing_box else {
             continue;
         };
-        if layout.boxes[enclosing_box].line != line {
+        // A `Status:` field is the task's marker, and so is no part of its text.
+        let checkbox = &layout.boxes[enclosing_box];
+        let bytes = layout.lines[line].offset..layout.lines[line].offset_of("");
+        let is_status = matches!(checkbox.ranges.kind, Marker::Word(_))
+            && bytes.contains(&checkbox.ranges.marker.start);
+        if checkbox.line != line && !is_status {
             note_lines[enclosing_box].push(line);
         }
         if let Some(part) = parts[enclosing_box] {

@@ -3,11 +3,11 @@
 //! A dialect is recognised by what the user wrote, never by markers or by our notes, so that no
 //! edit of ours can change how a file is read.
 
-use Indicator::{Field, Heading, Id, IdPrefix, Path, Tag, Title};
+use Indicator::{Field, Heading, Id, IdPrefix, OneTask, Path, Tag, Title};
 
 use crate::{
     markdown::syntax::{
-        checkbox::Checkbox,
+        checkbox::{Checkbox, Form},
         ids::WrittenId,
         inline::{field, is_one_of},
         line::{Line, LineKind},
@@ -40,6 +40,8 @@ pub struct Dialect {
 enum Indicator {
     /// The file's path contains one of these.
     Path(&'static [&'static str]),
+    /// The file is one task.
+    OneTask,
     /// A heading starts with one of these.
     Heading(&'static [&'static str]),
     /// A line without a box is a field with one of these names.
@@ -138,9 +140,16 @@ const STEPS: Dialect = Dialect {
     ..PLAIN
 };
 
+/// Backlog.md, which keeps a file for each task and moves those that are finished.
+const BACKLOG: Dialect = Dialect {
+    indicators: &[&[OneTask]],
+    deletes_finished: true,
+    ..PLAIN
+};
+
 /// The first dialect that matches is used.
-const DIALECTS: [&Dialect; 7] = [
-    &SPEC_KIT, &KIRO, &CONDUCTOR, &TASKS_MD, &NUMBERED, &STEPS, &OBSIDIAN,
+const DIALECTS: [&Dialect; 8] = [
+    &BACKLOG, &SPEC_KIT, &KIRO, &CONDUCTOR, &TASKS_MD, &NUMBERED, &STEPS, &OBSIDIAN,
 ];
 
 /// Returns the dialect of the file at `path`.
@@ -154,6 +163,7 @@ pub fn recognise(
         |text: &str, options: &[&str]| options.iter().any(|option| text.starts_with(option));
     let is_present = |indicator: &Indicator| match indicator {
         Path(parts) => parts.iter().any(|part| path.contains(part)),
+        OneTask => boxes.first().is_some_and(|it| it.ranges.form == Form::File),
         Heading(options) => lines
             .iter()
             .any(|line| matches!(line.kind, LineKind::Heading(_)) && starts(line.words(), options)),
@@ -163,6 +173,7 @@ pub fn recognise(
             .any(|line| field(line.content).is_some_and(|(name, _)| is_one_of(name, names))),
         Title(options) => boxes
             .iter()
+            .filter(|checkbox| !checkbox.is_one_job())
             .any(|checkbox| starts(checkbox.text.trim_start_matches('*'), options)),
         Tag(tags) => tags.iter().map(memchr::memmem::Finder::new).any(|tag| {
             boxes

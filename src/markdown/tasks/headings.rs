@@ -1,11 +1,12 @@
 //! Recognises what a heading or a label says about the boxes below it.
 
+use super::markers::sole_status;
 use crate::{
     markdown::syntax::{
         inline::{after_phrase, field, has_word, is_one_of, is_struck_out, plain},
         line::{Line, LineKind},
     },
-    model::text::excerpt,
+    model::{Status, text::excerpt},
 };
 
 /// What kind of boxes a section holds.
@@ -180,6 +181,20 @@ pub fn of_heading(text: &str) -> Option<Role> {
     } else {
         matching(text, Opener::Heading)
     }
+}
+
+/// Whether a heading, or a remark in it, says that its work is still to be done.
+pub fn says_unfinished(text: &str) -> bool {
+    let mut parts = text.split(['(', ')', '[', ']', ':', '—', '–']);
+    parts.any(|part| sole_status(part).is_some_and(Status::is_open))
+}
+
+/// Whether a heading names a list of things to do, and nothing more.
+pub fn names_a_list(text: &str) -> bool {
+    is_one_of(
+        &plain(text),
+        &["tasks", "todo", "to do", "backlog", "할 일", "할일"],
+    )
 }
 
 /// Whether the headings are the columns of a board. Without a column of waiting work beside it, "In

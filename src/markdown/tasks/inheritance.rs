@@ -12,8 +12,9 @@ pub fn pass_down(tasks: &mut [Arc<Task>], outer: &Attributes) {
     let has_nothing_to_inherit = *outer == Attributes::default();
     for task in tasks {
         // Even then, a list of several entries must lose its repeats and be checked for length.
-        if has_nothing_to_inherit && task.attributes.after.len() + task.attributes.nodes.len() <= 1
-        {
+        let own = &task.attributes;
+        let entries = own.after.len() + own.after_if_listed.len() + own.nodes.len();
+        if has_nothing_to_inherit && entries <= 1 {
             continue;
         }
         let mut attributes = Attributes::clone(&task.attributes);
@@ -28,6 +29,7 @@ pub fn pass_down(tasks: &mut [Arc<Task>], outer: &Attributes) {
 pub fn inherit(attributes: &mut Attributes, outer: &Attributes) {
     for (own, inherited) in [
         (&mut attributes.after, &outer.after),
+        (&mut attributes.after_if_listed, &outer.after_if_listed),
         (&mut attributes.nodes, &outer.nodes),
     ] {
         let all = std::mem::take(own)
@@ -56,6 +58,8 @@ pub fn inherit(attributes: &mut Attributes, outer: &Attributes) {
         }
     }
     attributes.private |= outer.private;
+    attributes.has_tag |= outer.has_tag;
+    attributes.ignores_order |= outer.ignores_order;
     attributes.not_before = attributes.not_before.max(outer.not_before);
     attributes.priority = attributes.priority.or(outer.priority);
 }

@@ -14,9 +14,9 @@ use crate::{
     markdown::{
         Syntax,
         syntax::{
-            checkbox::{self, Checkbox},
+            checkbox::{self, Checkbox, Form},
             ids::WrittenId,
-            line::{Line, LineKind, line_number},
+            line::{Line, line_number},
         },
     },
     model::Diagnostic,
@@ -85,12 +85,9 @@ impl<'a> ListLayout<'a> {
         }
     }
 
-    /// Whether the box at `index` is written as a heading.
-    pub fn is_heading(&self, index: usize) -> bool {
-        matches!(
-            self.lines[self.boxes[index].line].kind,
-            LineKind::Heading(_)
-        )
+    /// Whether the box at `index` is a heading that only groups the tasks under it.
+    pub fn is_group_heading(&self, index: usize) -> bool {
+        self.boxes[index].ranges.form == Form::GroupHeading
     }
 
     /// Whether the box at `index` is in a board's column for work in progress.
@@ -105,31 +102,31 @@ impl<'a> ListLayout<'a> {
     }
 }
 
-/// Finds the file's boxes and its legend. Fails if there are too many boxes.
-pub fn find_boxes<'a>(
-    file: &Arc<str>,
-    lines: &[Line<'a>],
-    syntax: &Syntax,
-) -> Result<(Vec<Checkbox<'a>>, Legend), Diagnostic> {
-    let mut boxes: Vec<Checkbox> = checkbox::find(lines).take(MAX_TASKS + 1).collect();
-    if let Some(excess) = boxes.get(MAX_TASKS) {
-        let message =
-            format!("the file is past the limit of {MAX_TASKS} tasks; move some to another file");
-        return Err(Diagnostic::at(file, line_number(excess.line), message));
-    }
+/// Finds the file's boxes and its legend.
+pub fn find_boxes<'a>(lines: &[Line<'a>], syntax: &Syntax) -> (Vec<Checkbox<'a>>, Legend) {
+    let mut boxes: Vec<Checkbox> = checkbox::find(lines).collect();
     let legend = Legend::read(lines, &boxes);
     // `[P]` and `[A]` are tags, unless they are defined as markers.
     boxes.retain(|checkbox| {
-        let marker = checkbox.marker;
-        let looks_like_tag = marker.is_ascii_uppercase() && marker != 'X';
-        !looks_like_tag || syntax.markers.contains_key(&marker) || legend.defines(marker)
+        let is_defined = |marker| syntax.markers.contains_key(&marker) || legend.defines(marker);
+        let marker = checkbox.character();
+        marker.is_none_or(|it| !it.is_ascii_uppercase() || it == 'X' || is_defined(it))
     });
-    Ok((boxes, legend))
+    (boxes, legend)
+}
+
+pub fn refuse_too_many(file: &Arc<str>, boxes: &[Checkbox]) -> Result<(), Diagnostic> {
+    let Some(excess) = boxes.get(MAX_TASKS) else {
+        return Ok(());
+    };
+    let message =
+        format!("the file is past the limit of {MAX_TASKS} tasks; move some to another file");
+    Err(Diagnostic::at(file, line_number(excess.line), message))
 }
 
 /// Whether the user seems to write `[-]` for work in progress.
 fn is_started_dash(checkbox: &Checkbox, scope: &Scope) -> bool {
-    checkbox.marker == '-'
+    checkbox.character() == Some('-')
         && checkbox.note.is_none()
         && (scope.is_started() || markers::says_started(&checkbox.text))
 }

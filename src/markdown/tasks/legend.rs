@@ -56,7 +56,7 @@ impl Legend {
                 .split(['(', '<', '—', ':', ',', '/'])
                 .next()
                 .filter(|head| head.len() < 24)?;
-            Some((checkbox.marker, sole_status(head)?))
+            Some((checkbox.character()?, sole_status(head)?))
         };
         let samples: Vec<_> = run.iter().map_while(sample).collect();
         let has_usual_sample = samples.contains(&(' ', Open)) || samples.contains(&('x', Done));
@@ -64,8 +64,10 @@ impl Legend {
             self.samples
                 .extend(run[..samples.len()].iter().map(|checkbox| checkbox.line));
             self.define_all(samples);
-        } else if let Some(first) = run.first().filter(|first| first.text.contains('[')) {
-            let meanings = definitions(&format!("[{}] {}", first.marker, first.text));
+        } else if let Some(first) = run.first().filter(|first| first.text.contains('['))
+            && let Some(marker) = first.character()
+        {
+            let meanings = definitions(&format!("[{marker}] {}", first.text));
             if meanings.len() > 1 && meanings[0] == (' ', Open) {
                 self.samples.insert(first.line);
                 self.define_all(meanings);

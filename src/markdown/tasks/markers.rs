@@ -2,7 +2,10 @@
 //! then its dialect, and then the defaults.
 
 use crate::{
-    markdown::syntax::inline::{after_phrase, has_word, is_struck_out, plain},
+    markdown::syntax::{
+        checkbox::Marker,
+        inline::{after_phrase, has_word, is_struck_out, plain},
+    },
     model::{
         Note, NoteKind,
         Status::{self, Cancelled, Done, InProgress, Moved, Observing, Open, Unclear, Waiting},
@@ -25,22 +28,23 @@ const DEFAULTS: &[(char, Status)] = &[
     ('✅', Done),
 ];
 
-/// The words with which legends explain markers.
+/// The words with which legends explain markers, and with which statuses are spelt out.
 const LEGEND_PHRASES: &[(Status, &str)] = &[
     (
         Open,
-        "todo|to do|open|pending|not started|not done|planned|incomplete|unchecked|대기|할 일|\
-        할일|미완료|미착수|예정|未着手|待办",
+        "todo|to do|open|pending|not started|not done|planned|incomplete|unchecked|remaining|\
+        backlog|not implemented|대기|대기 중|대기중|할 일|할일|미완료|미착수|미구현|시작 전|예정|\
+        未着手|待办",
     ),
     (
         InProgress,
         "in progress|inprogress|doing|wip|started|ongoing|active|working|underway|partial|\
-        partially|partly|half done|진행|진행중|하는 중|하는중|작업 중|작업중|부분 완료|進行中|\
+        partially|partly|half done|진행|진행 중|진행중|하는 중|하는중|작업 중|작업중|부분 완료|進行中|\
         进行中",
     ),
     (
         Done,
-        "done|complete|completed|finished|checked|완료|끝|完了|完成|已完成",
+        "done|complete|completed|finished|checked|implemented|fixed|resolved|완료|끝|完了|完成|已完成",
     ),
     (
         Cancelled,
@@ -92,8 +96,16 @@ impl Markers {
     }
 
     /// Returns what `marker` means on a line with this title and note.
-    pub fn read(&self, marker: char, title: &str, note: Option<&Note>) -> Status {
+    pub fn read(&self, marker: Marker, title: &str, note: Option<&Note>) -> Status {
         let has_note = |kind| note.is_some_and(|note| note.kind == kind);
+        let marker = match marker {
+            Marker::Character(character) => character,
+            // No word for waiting is ever written, since few tools would know it.
+            Marker::Word(InProgress) if has_note(NoteKind::NeedsYou) => return Waiting,
+            Marker::Word(status) => return status,
+            // Its steps are read after it, and then give it its status.
+            Marker::Steps => return Open,
+        };
         if marker == '-' && has_note(NoteKind::Closed) {
             return Cancelled;
         }

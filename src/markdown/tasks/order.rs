@@ -1,171 +1,275 @@
-//! Finds the dependencies that a file implies by its order or states in prose.
+//! Finds the order that a file implies by numbering its phases, sections or tasks.
+//!
+//! The outline is walked as a tree. Among siblings, those of one numbered series run one after
+//! another, and all others side by side.
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::{inheritance::pass_down, outline::Placement};
-use crate::{
-    markdown::syntax::ids,
-    model::{Attributes, Status, Task},
+use super::{
+    layout::ListLayout,
+    stages::{self, Stage, StageKind},
 };
+use crate::{markdown::syntax::checkbox::Form, model::Task};
 
-/// Each task of one stage lists all of the stage before, so a bound on stages keeps memory linear.
-const MAX_STAGE: usize = 64;
-/// A task waits for this many of a section's tasks at a time. The next reading of the file names
-/// those that are left.
-const MAX_AWAITED: usize = 16;
-const DEPENDENCY_PHRASES: [&str; 6] = [
-    "depends on ",
-    "Depends on ",
-    "blocked by ",
-    "Blocked by ",
-    "(after ",
-    "requires ",
-];
-/// Korean puts these after the id.
-const DEPENDENCY_ENDINGS: [&str; 2] = [" 완료 후", "에 의존"];
+/// Each task lists all of those that it follows, so a bound on tasks that run side by side before
+/// others keeps memory linear.
+const MAX_SIDE_BY_SIDE: usize = 64;
 
-/// The siblings that may run together, and those that they wait for.
-#[derive(Default)]
-struct Stages {
-    previous: Vec<usize>,
-    current: Vec<usize>,
+/// A section or a task, among its siblings.
+struct Node<'a> {
+    /// The tasks in the section that have the same parent, or else the one task.
+    tasks: &'a [usize],
+    is_section: bool,
+    /// Its place in a series, if it has one.
+    stage: Option<Stage>,
 }
 
-/// Makes each unfinished task follow the unfinished siblings above it. Neighbours marked `[P]` run
-/// side by side.
-pub fn chain(tasks: &mut [Arc<Task>], placement: &[Placement]) {
-    let is_parallel = |task: &Task| task.title.contains("[P]");
-    let mut stages_by_parent: HashMap<Option<usize>, Stages> = HashMap::default();
-    for index in 0..tasks.len() {
-        let task = &tasks[index];
-        let inherited = task
-            .parent
-            .map(|parent| tasks[parent].follows.clone())
-            .unwrap_or_default();
-        if task.status.is_closed() {
-            continue;
+struct Walk<'a> {
+    layout: &'a ListLayout<'a>,
+    tasks: &'a [Arc<Task>],
+    children: &'a HashMap<Option<usize>, Vec<usize>>,
+    /// The tasks that the order of the file does not hold back.
+    exempt: HashSet<usize>,
+    follows: Vec<(usize, Vec<usize>)>,
+}
+
+/// Fills in what each unfinished task follows.
+pub fn set_follows(layout: &ListLayout, tasks: &mut [Arc<Task>]) {
+    let mut children = HashMap::<_, Vec<_>>::default();
+    for (index, task) in tasks.iter().enumerate() {
+        children.entry(task.parent).or_default().push(index);
+    }
+    let mut walk = Walk {
+        layout,
+        tasks,
+        children: &children,
+        exempt: named_by_an_earlier_task(tasks),
+        follows: Vec::new(),
+    };
+    if let Some(outermost) = children.get(&None) {
+        walk.siblings(outermost, 0, &[], false);
+    }
+    for (index, follows) in walk.follows {
+        Arc::make_mut(&mut tasks[index]).follows.extend(follows);
+    }
+}
+
+/// What a task says that it comes after overrules the numbers. So a later task that it names, and
+/// all that this one names in turn, must not wait for it.
+fn named_by_an_earlier_task(tasks: &[Arc<Task>]) -> HashSet<usize> {
+    let mut found = HashSet::default();
+    if tasks.iter().all(|task| task.attributes.after.is_empty()) {
+        return found;
+    }
+    let ids = tasks.iter().map(|task| task.id.to_lowercase());
+    let index_by_id: HashMap<_, _> = ids.zip(0_usize..).collect();
+    let named_by = |index: usize| {
+        let ids = tasks[index].attributes.after.iter();
+        ids.filter_map(|id| index_by_id.get(&id.to_lowercase()).copied())
+    };
+    let unfinished = (0..tasks.len()).filter(|&index| tasks[index].is_to_be_done());
+    let mut to_visit: Vec<_> = unfinished
+        .flat_map(|index| named_by(index).filter(move |&named| named > index))
+        .collect();
+    while let Some(index) = to_visit.pop() {
+        let is_new = found.insert(index);
+        if is_new {
+            to_visit.extend(named_by(index));
         }
-        if task.status == Status::Moved || task.not_work.is_some() {
-            Arc::make_mut(&mut tasks[index]).follows = inherited;
-            continue;
+    }
+    found
+}
+
+impl Walk<'_> {
+    /// Orders `tasks`, which have one parent and share their first `depth` headings, after those in
+    /// `before`. Returns the last of them, which is all that a later stage must wait for. That is
+    /// needed only if they are `in_series`.
+    fn siblings(
+        &mut self,
+        tasks: &[usize],
+        depth: usize,
+        before: &[usize],
+        in_series: bool,
+    ) -> Vec<usize> {
+        let mut before = before.to_vec();
+        let mut last = Vec::new();
+        for series in into_series(self.nodes(tasks, depth)) {
+            let ends = self.series(&series, depth, &before, in_series);
+            if !in_series {
+                continue;
+            }
+            if last.len() + ends.len() > MAX_SIDE_BY_SIDE && !last.is_empty() {
+                // These wait for the tasks above them, and so can stand for those.
+                before = std::mem::take(&mut last);
+                for &end in &ends {
+                    self.follow(end, &before);
+                }
+            }
+            last.extend(ends);
         }
-        // A header is not work, so the tasks under it are ordered together with its siblings.
-        let parent = std::iter::successors(task.parent, |&at| tasks[at].parent)
-            .find(|&at| tasks[at].not_work.is_none());
-        let stages = stages_by_parent.entry(parent).or_insert(Stages {
-            previous: Vec::new(),
-            current: inherited,
+        last
+    }
+
+    /// Orders the nodes of one series, which are sorted by their numbers.
+    fn series(
+        &mut self,
+        nodes: &[Node],
+        depth: usize,
+        before: &[usize],
+        in_series: bool,
+    ) -> Vec<usize> {
+        let in_series = in_series || nodes.len() > 1;
+        let mut last = Vec::new();
+        let stages = nodes.chunk_by(|one, next| one.stage == next.stage);
+        for stage in stages.flat_map(|stage| stage.chunks(MAX_SIDE_BY_SIDE)) {
+            let previous = if last.is_empty() { before } else { &last };
+            let mut ends = Vec::new();
+            for node in stage {
+                ends.extend(self.node(node, depth, previous, in_series));
+            }
+            // Tasks that do not wait for the previous stage can't stand for it.
+            if ends.iter().all(|&end| self.is_exempt(end)) {
+                last.extend(
+                    ends.into_iter()
+                        .take(MAX_SIDE_BY_SIDE.saturating_sub(last.len())),
+                );
+            } else {
+                last = ends;
+            }
+        }
+        last
+    }
+
+    fn node(&mut self, node: &Node, depth: usize, before: &[usize], in_series: bool) -> Vec<usize> {
+        if node.is_section {
+            return self.siblings(node.tasks, depth + 1, before, in_series);
+        }
+        let index = node.tasks[0];
+        let before = if self.exempt.contains(&index) {
+            &[]
+        } else {
+            before
+        };
+        let children = self.children.get(&Some(index));
+        let last = children.map(|children| self.siblings(children, depth, before, in_series));
+        if !self.tasks[index].is_to_be_done() {
+            return last.unwrap_or_default();
+        }
+        self.follow(index, before);
+        // A parent runs after its subtasks.
+        vec![index]
+    }
+
+    fn follow(&mut self, index: usize, before: &[usize]) {
+        if !before.is_empty() && !self.is_exempt(index) {
+            self.follows.push((index, before.to_vec()));
+        }
+    }
+
+    fn is_exempt(&self, index: usize) -> bool {
+        self.tasks[index].attributes.ignores_order || self.exempt.contains(&index)
+    }
+
+    fn nodes<'t>(&self, tasks: &'t [usize], depth: usize) -> Vec<Node<'t>> {
+        let heading_of = |index: usize| self.tasks[index].section.get(depth);
+        let groups = tasks.chunk_by(|&one, &next| {
+            heading_of(one).is_some() && heading_of(one) == heading_of(next)
         });
-        let joins = stages.current.len() < MAX_STAGE
-            && stages.current.last().is_some_and(|&last| {
-                is_parallel(task)
-                    && is_parallel(&tasks[last])
-                    && tasks[last].parent == task.parent
-                    && Arc::ptr_eq(
-                        &placement[last].scope.section,
-                        &placement[index].scope.section,
-                    )
+        let mut nodes = Vec::<Node>::new();
+        for tasks in groups {
+            let heading = heading_of(tasks[0]);
+            let stage = match heading {
+                _ if self.layout.dialect.is_ordered => {
+                    Some(self.by_position(tasks[0], &nodes, depth))
+                }
+                Some(heading) => stages::leading(heading),
+                None => self.stage_of_task(tasks[0]),
+            };
+            nodes.push(Node {
+                tasks,
+                is_section: heading.is_some(),
+                stage,
             });
-        if !joins {
-            stages.previous = std::mem::take(&mut stages.current);
         }
-        stages.current.push(index);
-        Arc::make_mut(&mut tasks[index])
-            .follows
-            .clone_from(&stages.previous);
+        nodes
     }
-}
 
-/// The ids in prose such as "depends on T012, T013" or "T012 완료 후".
-pub fn prerequisites(line: &str) -> Vec<String> {
-    let is_word = |word: &&str| !matches!(*word, "" | "and" | "&" | "및" | "task" | "Task");
-    let mut found = Vec::new();
-    for phrase in DEPENDENCY_PHRASES {
-        if !line.contains(phrase) {
-            continue;
-        }
-        for after in line.split(phrase).skip(1) {
-            let words = after.split([' ', ',']).filter(is_word);
-            found.extend(words.map_while(ids::split));
-        }
-    }
-    for ending in DEPENDENCY_ENDINGS {
-        if line.is_ascii() || !line.contains(ending) {
-            continue;
-        }
-        for before in line.rsplit(ending).skip(1) {
-            let words = before.rsplit([' ', ',', '(']).filter(is_word);
-            found.extend(words.map_while(ids::split));
-        }
-    }
-    found.into_iter().map(|(id, _)| id.to_owned()).collect()
-}
-
-/// Turns the prerequisites that prose names into `after:` where they are other tasks or sections of
-/// this file, then lets subtasks inherit what restrains their parents.
-pub fn link<'a>(tasks: &mut [Arc<Task>], prerequisites: impl Iterator<Item = &'a Vec<String>>) {
-    // Most files name no prerequisite, so the index is built only when it is needed.
-    let mut ids_by_name = None;
-    for (index, names) in prerequisites.enumerate() {
-        if names.is_empty() {
-            continue;
-        }
-        let ids_by_name = ids_by_name.get_or_insert_with(|| tasks_by_name(tasks));
-        let task = Arc::make_mut(&mut tasks[index]);
-        for name in names {
-            let is_own = *name == task.id
-                || task
-                    .section
-                    .iter()
-                    .any(|heading| heading_id(heading) == Some(name));
-            if !is_own && let Some(ids) = ids_by_name.get(name) {
-                Arc::make_mut(&mut task.attributes)
-                    .after
-                    .extend_from_slice(ids);
-            }
-        }
-    }
-    // This bounds each task's own lists before any subtask copies them.
-    pass_down(tasks, &Attributes::default());
-    for index in 0..tasks.len() {
-        let (above, below) = tasks.split_at_mut(index);
-        if let Some(parent) = below[0].parent {
-            pass_down(&mut below[..1], &above[parent].attributes);
-        }
-    }
-}
-
-/// Maps each name to the ids that it stands for. A task's id stands for that task, and a heading's
-/// id for the unfinished work under it.
-fn tasks_by_name(tasks: &[Arc<Task>]) -> HashMap<String, Vec<String>> {
-    let mut named: HashMap<String, Vec<String>> = HashMap::default();
-    for task in tasks
-        .iter()
-        .filter(|task| task.status.is_open() && task.not_work.is_none())
-    {
-        for name in task
-            .section
+    /// In a dialect where order is dependency, each node comes after the one above it, unless both
+    /// are tasks that are marked `[P]`.
+    fn by_position(&self, index: usize, above: &[Node], depth: usize) -> Stage {
+        let is_parallel = |index: usize| {
+            let task = &self.tasks[index];
+            task.section.len() <= depth && task.title.contains("[P]")
+        };
+        let is_unfinished =
+            |node: &&Node| node.is_section || self.tasks[node.tasks[0]].is_to_be_done();
+        let neighbour = above
             .iter()
-            .filter_map(|heading| heading_id(heading))
-        {
-            let awaited = named.entry(name.to_owned()).or_default();
-            if awaited.len() < MAX_AWAITED {
-                awaited.push(task.id.clone());
-            }
+            .rev()
+            .take(MAX_SIDE_BY_SIDE)
+            .find(is_unfinished);
+        let shared = neighbour.filter(|node| is_parallel(index) && is_parallel(node.tasks[0]));
+        shared
+            .and_then(|node| node.stage.clone())
+            .unwrap_or_else(|| in_list(index))
+    }
+
+    fn stage_of_task(&self, index: usize) -> Option<Stage> {
+        let checkbox = &self.layout.boxes[index];
+        let is_number = |id: &str| id.starts_with(|c: char| c.is_ascii_digit());
+        let has_number = self.layout.ids[index]
+            .as_ref()
+            .is_some_and(|it| is_number(it.id));
+        let has_numbered_bullet =
+            matches!(self.layout.lines[checkbox.line].bullet, Some(b'.' | b')'));
+        match checkbox.ranges.form {
+            Form::File => None,
+            Form::GroupHeading | Form::TaskHeading => stages::leading(&checkbox.text),
+            _ if has_number || has_numbered_bullet => Some(in_list(index)),
+            Form::Item | Form::Row => stages::named(&checkbox.text),
         }
     }
-    for task in tasks {
-        named.insert(task.id.clone(), vec![task.id.clone()]);
-    }
-    named
 }
 
-/// Returns the `4.3` or `GS-7` that starts a heading. A bare number does not count, because prose
-/// says "requires 2 servers".
-fn heading_id(heading: &str) -> Option<&str> {
-    ids::leading(heading)
-        .map(|written| written.id)
-        .filter(|id| id.parse::<u32>().is_err())
+/// The place of the task at `index` in a list whose order is that of its lines.
+fn in_list(index: usize) -> Stage {
+    Stage {
+        kind: StageKind::Other,
+        label: String::new(),
+        number: vec![index as u32],
+    }
+}
+
+/// Groups siblings into series, each sorted by number. A node in no series is one by itself.
+fn into_series(nodes: Vec<Node<'_>>) -> Vec<Vec<Node<'_>>> {
+    // "Bug 12" and "Bug 45" are names. With an unknown word, only a count from 0 or 1 is a series.
+    let starts_series =
+        |stage: &&Stage| stage.is_named() || stage.label.is_empty() || stage.number[0] <= 1;
+    let stages = nodes.iter().filter_map(|node| node.stage.as_ref());
+    let labels: HashSet<_> = stages
+        .filter(starts_series)
+        .map(|it| it.label.clone())
+        .collect();
+
+    let mut all = Vec::<Vec<Node>>::new();
+    let mut place_of_series = HashMap::default();
+    for node in nodes {
+        let stage = node.stage.as_ref().filter(|it| labels.contains(&it.label));
+        let place = match stage {
+            Some(stage) => *place_of_series
+                .entry(stage.label.clone())
+                .or_insert(all.len()),
+            None => all.len(),
+        };
+        if place == all.len() {
+            all.push(Vec::new());
+        }
+        all[place].push(node);
+    }
+    for series in &mut all {
+        series.sort_by_cached_key(|node| node.stage.as_ref().map(|it| it.number.clone()));
+    }
+    all
 }

@@ -14,7 +14,7 @@ use super::{
 use crate::markdown::{
     Syntax,
     syntax::{
-        checkbox::Checkbox,
+        checkbox::{Checkbox, Form},
         ids::WrittenId,
         line::{Line, LineKind},
         privacy,
@@ -99,7 +99,8 @@ pub fn read(
     dialect: &Dialect,
     syntax: &Syntax,
 ) -> Outline {
-    let root = Rc::new(Scope::of_file(lines));
+    let whole_file = boxes.first().filter(|it| it.ranges.form == Form::File);
+    let root = Rc::new(Scope::of_file(lines, whole_file.is_some()));
     let outline = Outline {
         placements: Vec::with_capacity(boxes.len()),
         box_of_line: vec![None; lines.len()],
@@ -116,6 +117,11 @@ pub fn read(
         outline,
     };
     let mut upcoming = boxes.iter().peekable();
+    if let Some(checkbox) = upcoming.next_if(|_| whole_file.is_some()) {
+        // It encloses everything, as a heading above all others would.
+        let task = builder.place_box(checkbox, Some(Shape::Heading(0)));
+        builder.outline.box_of_line[checkbox.line] = Some(task);
+    }
     // In a dialect with trailing notes, this is the box that unindented text belongs to.
     let mut trailing = None;
     for (index, line) in lines.iter().enumerate() {
@@ -130,7 +136,7 @@ pub fn read(
         if let Some(checkbox) = checkbox {
             enclosing_box = Some(builder.place_box(checkbox, shape));
             if dialect.has_trailing_notes {
-                trailing = enclosing_box;
+                trailing = enclosing_box.filter(|_| !checkbox.is_one_job());
             }
         } else if let Some(shape) = shape
             && (trailing.is_none() || matches!(shape, Shape::Heading(_)))
@@ -146,6 +152,9 @@ pub fn read(
         }
         if checkbox.is_none() && matches!(line.kind, LineKind::Heading(_) | LineKind::Rule) {
             trailing = None;
+        }
+        if line.kind == LineKind::Rule && index > 0 && lines[index - 1].kind == LineKind::Blank {
+            builder.end_role_at_rule();
         }
         if line.kind != LineKind::Rule {
             builder.outline.box_of_line[index] = enclosing_box.or(trailing);
@@ -217,6 +226,26 @@ impl OutlineBuilder<'_> {
 
     fn is_in_private_text(&self) -> bool {
         self.frames.last().is_some_and(|frame| frame.is_private)
+    }
+
+    /// A rule ends a list of criteria or a legend, though its heading's section goes on. A rule
+    /// above the list only underlines the heading.
+    fn end_role_at_rule(&mut self) {
+        let Some(scope) = self
+            .frames
+            .last_mut()
+            .and_then(|frame| frame.scope.as_mut())
+        else {
+            return;
+        };
+        let roles = [Role::Criteria, Role::Legend];
+        if scope
+            .role
+            .as_ref()
+            .is_some_and(|(role, _)| roles.contains(role))
+        {
+            Rc::make_mut(scope).end_role(&roles);
+        }
     }
 
     /// Whether a line that looks like a label is only a sentence between a label of criteria and
@@ -345,11 +374,18 @@ impl OutlineBuilder<'_> {
     /// Adds a box to the outline, and returns its index.
     fn place_box(&mut self, checkbox: &Checkbox, shape: Option<Shape>) -> usize {
         let index = self.outline.placements.len();
-        let scope = self.scope();
+        let mut scope = self.scope();
         let parent = self.frames.last().and_then(|frame| frame.enclosing_box);
         let mut inner = scope.clone();
-        if let Some(Shape::Heading(_)) = shape {
+        if let Some(Shape::Heading(level)) = shape {
             Rc::make_mut(&mut inner).enter_section(&checkbox.text, self.syntax);
+            if checkbox.is_one_job() {
+                // What would be said of its section is said of the task itself.
+                let own = Rc::make_mut(&mut scope);
+                own.is_chosen = inner.is_chosen;
+                own.skipped_by.clone_from(&inner.skipped_by);
+                self.latest_task = Some((index, level));
+            }
         } else if parent.is_none() && !scope.is_criteria() {
             let level = self
                 .frames

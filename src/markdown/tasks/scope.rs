@@ -43,11 +43,14 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// The scope around a whole file, by its front matter and first lines.
-    pub fn of_file(lines: &[Line]) -> Self {
+    /// The scope around a whole file, by its front matter and first lines. The status of a file that
+    /// `is_one_task` is that task's own.
+    pub fn of_file(lines: &[Line], is_one_task: bool) -> Self {
         let mut scope = Self::default();
         scope.attributes.private = privacy::covers(lines);
-        scope.take_role(headings::of_status(lines));
+        if !is_one_task {
+            scope.take_role(headings::of_status(lines));
+        }
         scope
     }
 
@@ -55,7 +58,7 @@ impl Scope {
     pub fn inside(&self, opener: &Line, below: &[Line], syntax: &Syntax) -> Self {
         let text = composed(opener.words());
         let prose = without_code(&text);
-        let mut reader = AttributeReader::new(&syntax.hold_words, None);
+        let mut reader = AttributeReader::new(syntax, None);
         reader.read_line(&prose);
         let mut scope = Self {
             attributes: reader.attributes,
@@ -71,6 +74,9 @@ impl Scope {
             LineKind::Heading(_) => headings::of_heading(&prose),
             _ => headings::of_label(&prose),
         };
+        if matches!(opener.kind, LineKind::Heading(_)) && headings::says_unfinished(&prose) {
+            scope.end_role(&[Role::Finished]);
+        }
         if let Some(role) = role {
             let name = excerpt(text.trim_matches(['*', '_', ':', ' ']), 60);
             scope.take_role(Some((role, name)));
@@ -81,6 +87,14 @@ impl Scope {
         scope.attributes.private |= privacy::covers(below);
         inherit(&mut scope.attributes, &self.attributes);
         scope
+    }
+
+    /// Forgets its role, if that is one of these.
+    pub fn end_role(&mut self, roles: &[Role]) {
+        self.role.take_if(|(role, _)| roles.contains(role));
+        if !self.is_criteria() {
+            self.criteria_of = None;
+        }
     }
 
     /// Adopts `role` if it outranks the current one, so that an inner heading cannot turn boxes

@@ -176,7 +176,7 @@ fn obsidian_fields_are_read_in_callouts_too() {
 
 #[test]
 fn a_step_of_a_plan_takes_the_text_below_it_and_waits_for_the_step_above() {
-    let text = "## Task 1\n- [ ] **Step 1: Test**\n\nExpected:\n```\n\tFAIL\n```\n\n\
+    let text = "## Login\n- [ ] **Step 1: Test**\n\nExpected:\n```\n\tFAIL\n```\n\n\
         - [ ] **Step 2: Commit**\n";
     let tasks = read(text).tasks;
     assert_eq!(tasks[0].notes, "Expected:\n```\n\tFAIL\n```");

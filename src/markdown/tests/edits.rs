@@ -10,7 +10,7 @@ fn a_marker_changes_in_place_and_only_if_it_must() {
         marked(text, 1, Status::Cancelled),
         "\u{feff}- [X] 가\r\n- [-] 나"
     );
-    assert_eq!(read(text).mark(text, 0, Status::Done), None);
+    assert_eq!(marked(text, 0, Status::Done), text);
 }
 
 #[test]

@@ -49,7 +49,9 @@ fn boxes_in_headings_and_on_bare_lines_are_tasks() {
 #[test]
 fn what_looks_like_a_task_but_is_not_read_is_named() {
     let unread_lines = [
-        ("| Task | Status |\n|---|---|\n| a | open |", "table"),
+        ("| Service | Status |\n|---|---|\n| a | open |", "table"),
+        ("| Task | Status |\n|---|---|\n| a | offen |", "table"),
+        ("## To do\n- a", "no boxes"),
         ("| [ ] | a |", "table"),
         ("    - [ ] a", "indented"),
         ("-[ ] a", "no proper checkbox"),
@@ -57,12 +59,12 @@ fn what_looks_like_a_task_but_is_not_read_is_named() {
         ("\x1b[32m- [ ] a | b\x1b[0m", "colour codes"),
         ("- \x1b[1m[~]\x1b[0m a", "colour codes"),
         ("\x1b[2m1.\x1b[0m [\x1b[32mx\x1b[0m] a", "colour codes"),
-        ("## GS-1: Fix login\nStatus: open", "heading"),
-        ("## Task 7: Login\n**Acceptance**\n- [ ] works", "heading"),
+        ("## GS-1: Fix login\nStatus: offen", "heading"),
+        ("## Task 7: Login\n**Acceptance**\n- works", "heading"),
         ("```\n- [ ] a", "never closed"),
     ];
     for (unread, cause) in unread_lines {
-        let diagnostics = read(&format!("# Tasks\n\n{unread}\n")).diagnostics;
+        let diagnostics = read(&format!("# Shop\n\n{unread}\n")).diagnostics;
         assert_eq!(diagnostics.len(), 1, "{unread}");
         assert!(
             diagnostics[0].line == Some(3) && diagnostics[0].message.contains(cause),

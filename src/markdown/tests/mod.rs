@@ -4,16 +4,19 @@ mod attributes;
 mod dialects;
 mod edits;
 mod files;
+mod forms;
 mod logs;
 mod not_work;
+mod order;
 mod properties;
+mod steps;
 
 use std::sync::Arc;
 
 use chrono::NaiveDate;
 
 use super::*;
-use crate::model::{Note, NoteKind, Task};
+use crate::model::{Change, Note, NoteKind, Task};
 
 fn file() -> Arc<str> {
     "tasks.md".into()
@@ -62,12 +65,15 @@ fn note(kind: NoteKind, text: &str) -> Note {
     }
 }
 
-fn spliced(text: &str, splice: Option<Splice>) -> String {
-    Splice::apply_all(splice.as_slice(), text).unwrap()
+fn spliced(text: &str, splices: impl IntoIterator<Item = Splice>) -> String {
+    Splice::apply_all(&Vec::from_iter(splices), text).unwrap()
 }
 
 fn marked(text: &str, index: usize, status: Status) -> String {
-    spliced(text, read(text).mark(text, index, status))
+    spliced(
+        text,
+        read(text).mark(text, index, &Change::new(status, None)),
+    )
 }
 
 fn annotated(text: &str, index: usize, note: Option<&Note>) -> String {

@@ -241,7 +241,7 @@ fn a_task_waits_for_the_unfinished_work_under_a_heading_that_it_names() {
     for (title, after) in [
         ("Badge _(blocked by 4.3)_", vec!["T-2"]),
         ("배지 (4.3 완료 후)", vec!["T-2"]),
-        ("T-1, T-2에 의존", vec!["T-2", "T-1"]),
+        ("T-1, T-2에 의존", vec!["T-1", "T-2"]),
         ("It requires 4 servers, and depends on 5.1", vec![]),
     ] {
         let text = format!(

@@ -97,6 +97,96 @@ fn markdown() -> impl Strategy<Value = String> {
     vec(line(), 1..12).prop_map(|lines| lines.concat())
 }
 
+const STATUSES: &[Status] = &[
+    Status::Open,
+    Status::InProgress,
+    Status::Done,
+    Status::Cancelled,
+    Status::Waiting,
+];
+const STATUS_WORDS: &[&str] = &[
+    "To Do",
+    "todo",
+    "TODO",
+    "Not started",
+    "In Progress",
+    "DONE",
+    "done",
+    "대기",
+    "진행 중",
+    "완료",
+    "⬜",
+    "✅",
+    "🚧 WIP",
+    "✅ 완료",
+    "☑️",
+];
+const TITLES: &[&str] = &[
+    "Paint",
+    "로그인 `a` 고치기",
+    "Use **bold** (twice)",
+    "a \\| b",
+    "Ship 📅 2026-05-12",
+];
+
+fn table() -> impl Strategy<Value = String> {
+    let statuses = prop_oneof![
+        select(STATUS_WORDS),
+        select(&["[ ]", "[x]", "", "**Done** (May)"][..])
+    ];
+    let layouts = select(
+        &[
+            "| T-{n} | {title} | {status} | x |",
+            "T-{n}|{title}|{status}|x",
+        ][..],
+    );
+    (vec((select(TITLES), statuses), 1..5), layouts).prop_map(|(rows, layout)| {
+        let header = "| ID | Task | Status | Notes |\n|---|:--|---|---|\n".to_owned();
+        header + &filled(&format!("{layout}\n"), &rows)
+    })
+}
+
+fn headings() -> impl Strategy<Value = String> {
+    let layouts = select(
+        &[
+            "## Task {n}: {title} ({status})\n",
+            "## [{status}] T-{n} {title}\ntext\n",
+            "## Task {n}: {title} — {status}\n- [ ] a\n- [x] b\n",
+            "## {title} {n}\n\n**Status**: {status} | Size: S\n",
+            "## Task {n}: {title}\n- [x] a\n- [ ] b\n  - [ ] c\n**Acceptance**\n- [ ] d\n",
+        ][..],
+    );
+    let rows = vec((select(TITLES), select(STATUS_WORDS)), 1..5);
+    (rows, layouts).prop_map(|(rows, layout)| filled(layout, &rows))
+}
+
+fn file_of_one_task() -> impl Strategy<Value = String> {
+    let values = select(
+        &[
+            "{status}",
+            "'{status}'",
+            "\"{status}\"  ",
+            "{status} # mine",
+        ][..],
+    );
+    (select(TITLES), select(STATUS_WORDS), values).prop_map(|(title, status, value)| {
+        let layout =
+            format!("---\nid: task-{{n}}\nstatus: {value}\ntitle: {{title}}\n---\n- [ ] a\n");
+        filled(&layout, &[(title, status)])
+    })
+}
+
+/// Repeats the `layout` for each title and status.
+fn filled(layout: &str, tasks: &[(&str, &str)]) -> String {
+    let fill = |(number, (title, status)): (u32, &(&str, &str))| {
+        let numbered = layout.replace("{n}", &number.to_string());
+        numbered
+            .replace("{title}", title)
+            .replace("{status}", status)
+    };
+    (1..).zip(tasks).map(fill).collect()
+}
+
 fn seeded() -> ProptestConfig {
     ProptestConfig {
         cases: 1000,
@@ -176,7 +266,7 @@ proptest! {
 
         let remarked = marked(&text, index, status);
         prop_assert_eq!(remarked.len(), text.len());
-        prop_assert_eq!(read(&remarked).mark(&remarked, index, status), None);
+        prop_assert_eq!(&marked(&remarked, index, status), &remarked);
 
         let noted = annotated(&remarked, index, Some(&note(NoteKind::NeedsYou, &reason)));
         let renoted = annotated(&noted, index, Some(&note(NoteKind::Claimed, "mini")));
@@ -186,14 +276,54 @@ proptest! {
         prop_assert!(after.tasks[index].our_note.is_some());
         prop_assert_eq!(unchanged_facts(&after), unchanged_facts(&before));
         for (other, (old, new)) in before.tasks.iter().zip(&after.tasks).enumerate() {
-            prop_assert!(other == index || old.status == new.status);
+            let is_own = other == index || before.tasks[index].steps.contains(&other);
+            prop_assert!(is_own || old.status == new.status);
         }
         let changed: Vec<u32> = (1..)
             .zip(text.split('\n').zip(noted.split('\n')))
             .filter(|(_, (old, new))| old != new)
             .map(|(line, _)| line)
             .collect();
-        prop_assert_eq!(changed, [before.tasks[index].line]);
+        let task = &before.tasks[index];
+        let steps = task.steps.iter().map(|&step| before.tasks[step].line);
+        let own_lines: Vec<_> = steps.chain([task.line]).collect();
+        prop_assert!(changed.contains(&task.line) && changed.iter().all(|it| own_lines.contains(it)));
+    }
+
+    #[test]
+    fn a_task_in_any_form_takes_each_status_and_no_other_task_changes(
+        text in prop_oneof![table(), headings(), file_of_one_task()],
+        line_end in select(&["\n", "\r\n"][..]),
+        chosen: Index,
+        statuses in vec(select(STATUSES), 1..4),
+        reason in line(),
+    ) {
+        let mut text = text.replace('\n', line_end);
+        let first = read(&text);
+        let whole: Vec<_> = (0..first.tasks.len()).filter(|&at| !first.tasks[at].is_part).collect();
+        let index = *chosen.get(&whole);
+        let is_own = |at: usize| at == index || first.tasks[index].steps.contains(&at);
+        for status in statuses {
+            let kind = match status {
+                Status::Waiting => Some(NoteKind::NeedsYou),
+                Status::Cancelled => Some(NoteKind::Closed),
+                _ => None,
+            };
+            let change = Change::new(status, kind.map(|kind| note(kind, &reason)));
+            text = read(&text).with_changes(&text, &[(index, change.clone())]).unwrap();
+
+            let after = read(&text);
+            let written = after.tasks[index].status;
+            let is_closed_as_done = after.is_one_task() && status == Status::Cancelled;
+            prop_assert!(written == status || is_closed_as_done && written == Status::Done, "{text}");
+            prop_assert_eq!(after.tasks[index].our_note.is_some(), kind.is_some());
+            prop_assert_eq!(&after.with_changes(&text, &[(index, change)]).unwrap(), &text);
+            prop_assert_eq!(unchanged_facts(&after), unchanged_facts(&first));
+            for (at, (old, new)) in first.tasks.iter().zip(&after.tasks).enumerate() {
+                prop_assert!(is_own(at) || (old.status, &old.our_note) == (new.status, &new.our_note));
+            }
+            prop_assert_eq!(first.reread(&text, &Syntax::default()).unwrap(), after);
+        }
     }
 
     #[test]

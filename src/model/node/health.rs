@@ -31,6 +31,13 @@ pub struct Spent {
     pub costliest_run: Option<f64>,
 }
 
+impl Spent {
+    /// What a job has cost on average, if any has cost anything.
+    pub fn usd_per_job(&self) -> Option<f64> {
+        (self.usd > 0.0 && self.jobs > 0).then(|| self.usd / self.jobs as f64)
+    }
+}
+
 impl std::iter::Sum for Spent {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::default(), |total, part| Self {

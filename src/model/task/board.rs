@@ -268,20 +268,14 @@ impl Board {
     /// that several tasks have names none of them, and holds this one until a person has said which
     /// is meant.
     pub fn prerequisites<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = TaskIx> {
-        let named = entry.task.attributes.after.iter().filter_map(|id| {
-            match self.resolve(id, &entry.task.file) {
-                &[only] => Some(only),
-                _ => None,
-            }
+        let attributes = &entry.task.attributes;
+        let ids = attributes.after.iter().chain(&attributes.after_if_listed);
+        let named = ids.filter_map(|id| match self.resolve(id, &entry.task.file) {
+            &[only] => Some(only),
+            _ => None,
         });
         let follows = entry.task.follows.iter();
         named.chain(follows.map(|&place| entry.task_in_file(place)))
-    }
-
-    /// The tasks whose work the task at `index` builds on: its prerequisites and its subtasks.
-    pub fn predecessors(&self, index: TaskIx) -> impl Iterator<Item = TaskIx> {
-        self.prerequisites(&self[index])
-            .chain(self.descendants(index))
     }
 
     /// Returns the tasks that `id` means when it is written in `file`. Ids may restart in each

@@ -2,6 +2,7 @@
 
 pub mod board;
 pub mod edit;
+pub mod waiters;
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Digest;
 
-/// A checkbox item. All text is in Unicode NFC with `\n` line ends, whatever the file uses.
+/// A checkbox item, or a heading, table row or file that is a task. All text is in Unicode NFC with `\n` line ends, whatever the file uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Task {
     /// The label that people use, as written or else derived from the title. It need not be unique,
@@ -33,8 +34,10 @@ pub struct Task {
     pub parent: Option<usize>,
     /// The plain bullets that it stands under within its parent, outermost first.
     pub subsection: Vec<String>,
-    /// Earlier tasks in its file that must finish first, in dialects where order is dependency.
+    /// The tasks in its file that must finish first, by the numbers or by the dialect.
     pub follows: Vec<usize>,
+    /// For a heading that is one job, the boxes in its file that are ticked along with it.
+    pub steps: Vec<usize>,
     /// When it was opened, if its text or its id says so.
     pub opened: Option<NaiveDate>,
     /// When it was finished or dropped, if its text says so.
@@ -45,10 +48,24 @@ pub struct Task {
     pub struck_out: bool,
     /// Why this box is not work, as a phrase for the user: "an acceptance criterion of T001".
     pub not_work: Option<String>,
+    /// It is a step or a criterion of another task.
+    pub is_part: bool,
+    /// It is not work for us only because it lacks the tag in `only_tag`.
+    pub lacks_tag: bool,
     pub our_note: Option<Note>,
 }
 
 impl Task {
+    /// Whether someone is meant to do it, if not always we. Only then can others wait for it.
+    pub fn is_work_for_someone(&self) -> bool {
+        self.not_work.is_none() || self.lacks_tag
+    }
+
+    /// Whether it is such work, and its marker says that it is unfinished.
+    pub fn is_to_be_done(&self) -> bool {
+        self.is_work_for_someone() && self.status.is_unfinished()
+    }
+
     /// The written id, the title and the notes: all that the author said.
     pub fn text(&self) -> String {
         let id = if self.id_is_written {
@@ -90,6 +107,10 @@ impl Status {
     pub fn is_closed(self) -> bool {
         matches!(self, Self::Done | Self::Cancelled)
     }
+
+    pub fn is_unfinished(self) -> bool {
+        !self.is_closed() && self != Self::Moved
+    }
 }
 
 /// What a task's optional words, such as `after:T-1`, say. A task inherits the restrictions of its
@@ -97,6 +118,11 @@ impl Status {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
     pub after: Vec<String>,
+    /// Ids that its prose puts first and that its own file lacks. They count if another file has
+    /// them.
+    pub after_if_listed: Vec<String>,
+    /// It says `after:none`, so neither its file's numbers nor a judge make it wait.
+    pub ignores_order: bool,
     /// In this task's dialect finished tasks are deleted, so an `after` id that names nothing is
     /// satisfied.
     pub missing_dependency_is_done: bool,
@@ -118,6 +144,8 @@ pub struct Attributes {
     /// The hold word that it carries.
     pub hold: Option<String>,
     pub private: bool,
+    /// It carries the tag in `only_tag`.
+    pub has_tag: bool,
     /// Why a restriction such as `not-before:01/02/2027` could not be read. This holds the task.
     pub unreadable: Option<String>,
 }
@@ -153,4 +181,17 @@ pub enum NoteKind {
 pub struct Change {
     pub status: Status,
     pub note: Option<Note>,
+    /// When a task with steps is reopened, these stay closed. Each is a position among its steps.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub closed_steps: Vec<usize>,
+}
+
+impl Change {
+    pub fn new(status: Status, note: Option<Note>) -> Self {
+        Self {
+            status,
+            note,
+            closed_steps: Vec::new(),
+        }
+    }
 }

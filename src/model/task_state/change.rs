@@ -1,6 +1,6 @@
 //! The changes that can be made to a task's state.
 
-use super::history::{ApprovalGrant, CloseInfo, PastJob};
+use super::history::{ApprovalGrant, CloseInfo, PastAnswer, PastJob};
 use crate::model::{Digest, Keep, Rework, Time, Wording, WorkBranch};
 
 /// One change to a task's state.
@@ -58,6 +58,9 @@ pub enum StateChange {
     UseApproval {
         subject: Digest,
     },
+    Answer(PastAnswer),
+    /// These steps are closed before we tick the rest, so a reopening leaves them closed.
+    RememberClosedSteps(Vec<usize>),
     /// A person asks for this revision of the task to start now.
     Request {
         revision: Digest,

@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Digest, Finding, JobOutcome, JobOutcomeKind, RecordNumber, Time};
+use crate::model::{Digest, Finding, JobId, JobOutcome, JobOutcomeKind, RecordNumber, Time};
 
 /// A person's approval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,4 +56,15 @@ impl PastJob {
     pub fn saw_revision(&self, revision: Digest) -> bool {
         self.began_with == revision || self.ended_with == revision
     }
+}
+
+/// A person's answer to a question about a task, which each later job of the task is told.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PastAnswer {
+    /// The task's revision at the time.
+    pub revision: Digest,
+    /// The job that asked, unless a judge did.
+    pub job: Option<JobId>,
+    pub question: String,
+    pub text: String,
 }

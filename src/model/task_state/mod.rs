@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     change::StateChange,
-    history::{ApprovalGrant, CloseInfo, PastJob},
+    history::{ApprovalGrant, CloseInfo, PastAnswer, PastJob},
     keep::Keep,
     stage::Stage,
 };
@@ -37,7 +37,12 @@ pub struct TaskState {
     approved: Vec<ApprovalGrant>,
     requested: Option<Digest>,
     is_close_held: bool,
+    answers: Vec<PastAnswer>,
+    closed_steps: Vec<usize>,
 }
+
+/// How many of a person's answers about one task are kept for its later jobs.
+const MOST_ANSWERS: usize = 8;
 
 impl TaskState {
     /// The state of a task that nothing has happened to.
@@ -48,6 +53,8 @@ impl TaskState {
         approved: Vec::new(),
         requested: None,
         is_close_held: false,
+        answers: Vec::new(),
+        closed_steps: Vec::new(),
     };
 
     pub fn stage(&self) -> &Stage {
@@ -119,6 +126,23 @@ impl TaskState {
         self.is_close_held
     }
 
+    /// What a person has said in answer to questions about the task, the oldest first.
+    pub fn answers(&self) -> &[PastAnswer] {
+        &self.answers
+    }
+
+    /// Whether a person has answered a question about this revision of the task.
+    pub fn is_clarified(&self, revision: Digest) -> bool {
+        self.answers
+            .iter()
+            .any(|answer| answer.revision == revision)
+    }
+
+    /// The positions of those of its steps that were closed when we last changed its marker.
+    pub fn closed_steps(&self) -> &[usize] {
+        &self.closed_steps
+    }
+
     /// Makes one change. A change to a branch does nothing to a task that has none.
     pub fn apply(&mut self, change: StateChange) {
         let mut parts = StageParts::from(std::mem::take(&mut self.stage));
@@ -179,6 +203,12 @@ impl TaskState {
             StateChange::UseApproval { subject } => {
                 self.approved.retain(|grant| grant.subject != subject);
             }
+            StateChange::Answer(answer) => {
+                self.answers.push(answer);
+                self.answers
+                    .drain(..self.answers.len().saturating_sub(MOST_ANSWERS));
+            }
+            StateChange::RememberClosedSteps(steps) => self.closed_steps = steps,
             StateChange::Request { revision } => {
                 self.requested = Some(revision);
                 parts.change_branch(|work| work.misfits = 0);

@@ -1,8 +1,8 @@
-//! The JSON form of a task's state in the store, which has not changed since release 0.1.0.
+//! The JSON form of a task's state in the store, which has only gained keys since release 0.1.0.
 
 use serde::{Deserialize, Serialize};
 
-use super::{ApprovalGrant, CloseInfo, PastJob, StageParts, TaskState};
+use super::{ApprovalGrant, CloseInfo, PastAnswer, PastJob, StageParts, TaskState};
 use crate::model::{Digest, Keep, Time, WorkBranch};
 
 /// The store's SQL also reads `delivery`, to find the branches of tasks that have left the files.
@@ -25,6 +25,10 @@ pub(super) struct StoredState {
     requested: Option<Digest>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_close_held: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    answers: Vec<PastAnswer>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    closed_steps: Vec<usize>,
 }
 
 impl From<StoredState> for TaskState {
@@ -41,6 +45,8 @@ impl From<StoredState> for TaskState {
             approved: stored.approved,
             requested: stored.requested,
             is_close_held: stored.is_close_held,
+            answers: stored.answers,
+            closed_steps: stored.closed_steps,
         }
     }
 }
@@ -57,6 +63,8 @@ impl From<TaskState> for StoredState {
             approved: state.approved,
             requested: state.requested,
             is_close_held: state.is_close_held,
+            answers: state.answers,
+            closed_steps: state.closed_steps,
         }
     }
 }

@@ -24,6 +24,12 @@ pub struct VerdictCache {
     #[serde(default, skip_serializing_if = "Abridged::is_empty")]
     pub abridged: Abridged,
     pub work: Work,
+    /// What its author must say before it can start, if it is too vague.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    /// The tasks that a judge would have done before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<TaskKey>,
     /// The records that may make it stale.
     pub against: BTreeSet<Digest>,
     /// The records that support it, or that reverse one which would make it stale.
@@ -40,6 +46,14 @@ pub struct VerdictCache {
     /// What the judges found in the project's code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<Box<CodeCheck>>,
+}
+
+impl VerdictCache {
+    /// Whether no judge has read the task beside any record or other task. One may have had a first
+    /// look at it alone.
+    pub fn is_unswept(&self) -> bool {
+        self.through == 0 && self.duplicates.is_none()
+    }
 }
 
 /// Another open task that asks for the same work, at the revision that the judge saw.

@@ -102,6 +102,9 @@ pub enum Work {
     Risky,
     /// Only a person can do the task.
     Person,
+    /// The box asks for no work: it is a criterion, a summary, a sample or the like.
+    #[serde(rename = "none")]
+    NoTask,
 }
 
 /// Which part of the gate gave a verdict.

@@ -57,7 +57,9 @@ pub(super) fn append_task(tx: &mut Tx, text: &str) -> Result<(String, PathBuf)> 
     if let Some(problem) = contents.unreadable.first() {
         return Err(problem.clone().into());
     }
-    let list = contents.lists.first().ok_or(Refused::NoTaskFile)?;
+    let mut lists = contents.lists.iter();
+    let list = lists.find(|list| !list.parsed.is_one_task());
+    let list = list.or(contents.lists.first()).ok_or(Refused::NoTaskFile)?;
     let ids: Vec<_> = contents
         .task_files()
         .flat_map(|(file, _)| &file.tasks)

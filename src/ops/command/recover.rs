@@ -27,7 +27,7 @@ pub fn recover(session: &mut Session, id: &str, seen: Option<&str>) -> Result<Do
     })
 }
 
-/// Answers a worker's question, or lets a failed job go on with advice. The words reach the next
+/// Answers a worker's or a judge's question, or lets a failed job go on with advice. The words reach the next
 /// prompt unchanged.
 pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -> Result<Done> {
     if text.trim().is_empty() || text.len() > LONGEST_ANSWER {
@@ -35,13 +35,23 @@ pub fn answer(session: &mut Session, id: &str, text: &str, seen: Option<&str>) -
         return Err(Invalid::AnswerLength { most }.into());
     }
     run_task_command(session, id, seen, |tx, index, id| {
+        if let Some(question) = tx.gate().open_question(index) {
+            store_transition(tx, lifecycle(tx).keep_answer(index, None, question, text))?;
+            return Ok(format!("{id} may start, with your answer in its prompt"));
+        }
         // An answer suits every remedy, so this only refuses a task that needs none.
         remedy(tx, index, id)?;
         let reply = UserReply {
             text: text.trim().to_owned(),
         };
+        let task = tx.snapshot().board[index].key;
+        let last_job = tx.snapshot().task_state(task).last_job();
+        let question = last_job
+            .map(|job| job.outcome.cause.clone())
+            .unwrap_or_default();
         reopen(tx, index, reply)?;
-        log_about(tx, index, EventKind::Command, format!("answered: {text}"))?;
+        let job = tx.store().live_job_of(task)?;
+        store_transition(tx, lifecycle(tx).keep_answer(index, job, &question, text))?;
         Ok(format!("{id} goes on, with your answer in its next prompt"))
     })
 }

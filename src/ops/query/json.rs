@@ -4,6 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 
+use super::tonight::Tonight;
 use crate::{
     flow::Remedy,
     model::{
@@ -24,6 +25,9 @@ pub struct ScanReport {
     /// What this report cost.
     pub judge: Usage,
     pub diagnostics: Vec<Diagnostic>,
+    /// Only `scan` looks ahead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tonight: Option<Tonight>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -39,6 +43,9 @@ pub struct TaskView {
     pub coverage: Coverage,
     /// It is held only because its finished work waits to be taken.
     pub is_finished: bool,
+    /// It is a step or a criterion of another task.
+    #[serde(skip)]
+    pub is_part: bool,
 }
 
 impl TaskView {
@@ -46,6 +53,7 @@ impl TaskView {
         let task = &board[row.task].task;
         Self {
             is_finished: row.is_finished(),
+            is_part: task.is_part,
             id: task.id.clone(),
             file: task.file.clone(),
             line: task.line,

@@ -18,7 +18,8 @@ mod status;
 mod summary;
 mod sync;
 mod timeline;
-pub(super) mod verdicts;
+pub(super) mod tonight;
+mod verdicts;
 mod why;
 
 pub use self::{
@@ -43,6 +44,7 @@ pub use self::{
         ActivityError, ActivityView, Timeline, TimelineItem, TimelineKind, TimelineQuery,
         change_mark, timeline,
     },
+    tonight::{PlannedTask, Tonight},
     verdicts::{Case, CaseQuery, Cases, Cited, cases, cases_in},
     why::{Explanation, Forecast, explain, forecast, why},
 };

@@ -1,5 +1,6 @@
 //! `scan` and `check`: they gate the tasks and report, and change no file.
 
+use super::tonight::Tonight;
 use crate::{
     driver::{Driver, Goal, NoHooks},
     inquiry,
@@ -39,6 +40,7 @@ pub async fn scan(
     session.write_unsynced(|tx| remember_doubts(tx, &plan))?;
     Ok(ScanReport {
         judge: used,
+        tonight: Some(Tonight::of(session, &plan)?),
         ..report_on(session, plan)
     })
 }
@@ -69,6 +71,7 @@ fn report_on(session: &Session, plan: Plan) -> ScanReport {
         tasks,
         judge: Usage::default(),
         diagnostics: diagnostics(session),
+        tonight: None,
     }
 }
 

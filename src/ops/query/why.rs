@@ -27,6 +27,9 @@ pub struct Explanation {
     pub decided_by: DecidedBy,
     pub grounds: String,
     pub work: Work,
+    /// The ids of the tasks that a judge has put before it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub judged_after: Vec<String>,
     /// The commands that settle what it waits for, in words.
     pub next: Option<String>,
     /// Says so if a check of its last job failed and then passed on the same files.
@@ -64,6 +67,9 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
         let gate = session.gate();
         let mut votes: Vec<_> = gate.votes(entry).iter().map(vote).collect();
         votes.extend(gate.code_votes(entry).iter().map(code_vote));
+        let board = &session.snapshot().board;
+        let earlier = gate.order().by_judge(index).iter().map(|&at| &board[at]);
+        let earlier = earlier.filter(|it| session.snapshot().status(it).is_unfinished());
         let events = session.store().events(EventFilter {
             after: 0,
             task: Some(entry.key),
@@ -77,6 +83,7 @@ pub fn why(session: &mut Session, id: &str) -> Result<Explanation> {
             decided_by: row.assessment.finding.source,
             grounds: row.assessment.finding.reason.to_string(),
             work: row.assessment.work,
+            judged_after: earlier.map(|it| it.task.id.clone()).collect(),
             next: inbox::item(session, &row)?.map(|item| item.next_steps()),
             flaky: latest_flaky_check(&session.store().runs_of_last_job(entry.key)?),
             votes,

@@ -4,12 +4,15 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::suggested_config::{self, commented};
+use super::{
+    suggested_config::{self, commented},
+    usual_files,
+};
 use crate::{
     config::{Config, Paths},
     judge, process,
     session::{Error, Result, Session, layout},
-    workspace::{Reader, Writer, is_glob},
+    workspace::{Layout, Reader, Writer, is_glob},
 };
 
 const CONFIG: &str = include_str!("init.toml");
@@ -45,8 +48,8 @@ pub fn init(paths: Paths) -> Result<Initialised> {
         result.created.push(name.clone());
     }
     let log = paths.root.join("decision-log");
-    let uses_default_log = session.layout().decisions == ["decision-log"];
-    if uses_default_log && contents.decisions.is_empty() && !log.exists() {
+    let mut logs = session.layout().decisions.iter();
+    if logs.any(|entry| entry == "decision-log") && !log.exists() {
         std::fs::create_dir(&log).map_err(Error::io(log))?;
         result.created.push("decision-log/".into());
     }
@@ -75,7 +78,8 @@ fn new_config(paths: &Paths, judge: Option<&str>) -> String {
             commented(NO_JUDGE)
         ),
     };
-    let contents = Reader::new(layout(paths, &Config::default())).read();
+    let (found, files) = find_files(paths);
+    let contents = Reader::new(found).read();
     let tasks: Vec<_> = contents
         .lists
         .iter()
@@ -84,6 +88,7 @@ fn new_config(paths: &Paths, judge: Option<&str>) -> String {
         .collect();
     let projects = suggested_config::projects(&tasks, &paths.root);
     CONFIG
+        .replace("{files}", &files)
         .replace("{judge}", &judge)
         .replace("{node}", &suggested_config::node(&paths.root))
         .replace(
@@ -91,4 +96,60 @@ fn new_config(paths: &Paths, judge: Option<&str>) -> String {
             &suggested_config::worktree_and_check(&paths.root),
         )
         .replace("{projects}", &projects)
+}
+
+/// Returns what the workspace's own files suggest reading, and the `[files]` table that says so.
+fn find_files(paths: &Paths) -> (Layout, String) {
+    let usual = layout(paths, &Config::default());
+    let contents_of = |entry: &String| {
+        let tasks = vec![entry.clone()];
+        Reader::new(Layout {
+            tasks,
+            decisions: Vec::new(),
+            ..usual.clone()
+        })
+        .read()
+    };
+    let has_work = |entry: &String| {
+        let contents = contents_of(entry);
+        let mut tasks = contents.lists.iter().flat_map(|list| &list.parsed.tasks);
+        tasks.any(|task| task.is_to_be_done())
+    };
+    // A second list may be an old plan, so it is only mentioned.
+    let mut others = usual_files::lists(&paths.root);
+    let mut found = usual.clone();
+    if !others.is_empty() {
+        let chosen = others.remove(others.iter().position(has_work).unwrap_or(0));
+        // Where each file is one task, `add` needs a list to append to.
+        let contents = contents_of(&chosen);
+        let is_a_file_each = contents.lists.iter().any(|list| list.parsed.is_one_task());
+        found.tasks.retain(|_| is_a_file_each);
+        found.tasks.push(chosen);
+    }
+    others.retain(|entry| !found.tasks.contains(entry) && has_work(entry));
+    for entry in usual_files::decisions(&paths.root) {
+        if !found.decisions.contains(&entry) {
+            found.decisions.push(entry);
+        }
+    }
+
+    let mut table = String::new();
+    for (key, values, default) in [
+        ("tasks", &found.tasks, &usual.tasks),
+        ("decisions", &found.decisions, &usual.decisions),
+    ] {
+        if values != default {
+            table += &format!("{key} = {}\n", toml::Value::from(values.clone()));
+        }
+    }
+    if !others.is_empty() {
+        table += &format!(
+            "# These have open tasks too. Add them to `tasks` if they should run: {}\n",
+            others.join(", ")
+        );
+    }
+    if !table.is_empty() {
+        table = format!("[files]\n{table}\n");
+    }
+    (found, table)
 }

@@ -18,6 +18,7 @@ mod toolchains;
 mod trial_checks;
 mod trial_requests;
 mod trials;
+mod usual_files;
 
 pub use self::{
     channels::test_channels,

@@ -56,7 +56,8 @@ pub(super) fn worktree_and_check(root: &Path) -> String {
     format!("{}\n\n{}", commented(&worktree), commented(&verify))
 }
 
-/// A project for each of the outermost headings that tell open tasks apart.
+/// A project for each of the outermost headings that tell open tasks apart, if a repository has its
+/// name. A section of errands has none.
 pub(super) fn projects(tasks: &[&Task], root: &Path) -> String {
     let is_open =
         |task: &&Task| task.status.is_open() && task.not_work.is_none() && !task.attributes.private;
@@ -67,13 +68,13 @@ pub(super) fn projects(tasks: &[&Task], root: &Path) -> String {
         .unwrap_or_else(|| topics_at(0, &open));
     let tables: Vec<_> = headings
         .into_iter()
-        .map(|heading| table(heading, root))
+        .filter_map(|heading| table(heading, root))
         .collect();
     if tables.is_empty() {
         return String::new();
     }
-    let lead = "# If these headings are repositories, give their paths. \
-        A task that matches no project is then held.";
+    let lead = "# These headings have the names of repositories. Once there is a project, \
+        a task that matches none is held.";
     format!("{lead}\n{}\n\n", commented(&tables.join("\n")))
 }
 
@@ -103,24 +104,25 @@ fn name(heading: &str) -> String {
     words.collect::<Vec<_>>().join("-").to_lowercase()
 }
 
-fn table(heading: &str, root: &Path) -> String {
+fn table(heading: &str, root: &Path) -> Option<String> {
     let name = name(heading);
     let mut paths = FOLDERS
         .iter()
         .flat_map(|folder| [&name, heading].map(|name| format!("{folder}{name}")));
-    let path = paths.find(|path| root.join(expand_home(path)).join(".git").exists());
-    let proposal = match &path {
-        Some(path) => Proposal::for_folder(&root.join(expand_home(path))),
-        None => Proposal::default(),
-    };
+    // A heading with no letters has an empty name, which would be that of the folder itself.
+    let is_repository = |path: &String| root.join(expand_home(path)).join(".git").exists();
+    let path = paths.find(is_repository).filter(|_| !name.is_empty())?;
+    let proposal = Proposal::for_folder(&root.join(expand_home(&path)));
     let mut settings = proposal.worktree_settings();
     settings.extend(
         proposal
             .check
             .map(|command| format!("verify = {command}\n")),
     );
-    let path = toml::Value::from(path.unwrap_or_else(|| format!("~/code/{name}")));
+    let path = toml::Value::from(path);
     let words = toml::Value::from(heading);
     let name = toml::Value::from(name);
-    format!("[[project]]\nname = {name}\nmatch = [{words}]\npath = {path}\n{settings}")
+    Some(format!(
+        "[[project]]\nname = {name}\nmatch = [{words}]\npath = {path}\n{settings}"
+    ))
 }

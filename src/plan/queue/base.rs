@@ -91,7 +91,7 @@ impl<'a> Planner<'a> {
     /// hold work that is not.
     fn ticked_on_excluded_work(&self, index: TaskIx) -> Option<RowAction> {
         let snapshot = self.snapshot;
-        snapshot.board.predecessors(index).find_map(|at| {
+        self.gate.order().predecessors(index).find_map(|at| {
             let earlier = &snapshot.board[at];
             let exclusion = self.plan.finished.exclusion(earlier.key);
             let cause = exclusion.filter(|&exclusion| *exclusion != Exclusion::Unmergeable)?;
@@ -113,7 +113,7 @@ impl<'a> Planner<'a> {
         candidate: &mut Candidate,
     ) -> Option<RowAction> {
         let snapshot = self.snapshot;
-        let mut predecessors = snapshot.board.predecessors(index);
+        let mut predecessors = self.gate.order().predecessors(index);
         let unmerged = predecessors.find(|&at| snapshot.unmerged(&snapshot.board[at]).is_some())?;
         if snapshot.jobs.contains_key(&snapshot.board[index].key) {
             return None;
@@ -168,8 +168,9 @@ impl<'a> Planner<'a> {
             let base = self.newest_base(index, candidate.project);
             let repository = snapshot.repository(&self.policy.nodes[node].name, candidate.project);
             let top = repository.map(|repository| repository.top.as_str());
+            let earlier = self.nearest_earlier_work(index);
             start.prerequisites =
-                prerequisites_for(snapshot, &self.plan.finished, index, &base, top);
+                prerequisites_for(snapshot, &self.plan.finished, earlier, &base, top);
             start.base = Some(base);
         }
         start
@@ -185,7 +186,7 @@ impl<'a> Planner<'a> {
             builds_on: Vec::new(),
             rebuilds: present.rebuilds + u32::from(present.builds_on.iter().any(is_gone)),
         };
-        let mut tasks = nearest_earlier_work(snapshot, index);
+        let mut tasks = self.nearest_earlier_work(index);
         tasks.extend(present.tasks());
         tasks.extend(self.to_be_fitted_to(task));
         tasks.extend(self.repair_of(project).filter(|&repair| repair != task));
@@ -214,7 +215,7 @@ impl<'a> Planner<'a> {
         if self.plan.finished.tasks().next().is_none() {
             return Vec::new();
         }
-        let mut nearest = nearest_earlier_work(snapshot, index);
+        let mut nearest = self.nearest_earlier_work(index);
         nearest.extend(self.present_base(task).iter().flat_map(|base| base.tasks()));
         nearest.extend(self.to_be_fitted_to(task));
         let all = self.plan.finished.with_prerequisites(snapshot, nearest);
@@ -222,40 +223,42 @@ impl<'a> Planner<'a> {
             .filter_map(|task| self.row_of(task))
             .collect()
     }
-}
 
-/// The tasks with a branch that a task comes after. One that was cancelled or changed nothing hands
-/// on those that it comes after itself.
-pub fn nearest_earlier_work(snapshot: &Snapshot, index: TaskIx) -> Vec<TaskKey> {
-    let board = &snapshot.board;
-    let mut to_visit: Vec<_> = board.predecessors(index).collect();
-    let mut visited = HashSet::default();
-    let mut found = Vec::new();
-    while let Some(at) = to_visit.pop() {
-        let is_new = visited.insert(at);
-        if !is_new {
-            continue;
+    /// The tasks with a branch that a task comes after. One that was cancelled or changed nothing hands
+    /// on those that it comes after itself.
+    pub(in crate::plan) fn nearest_earlier_work(&self, index: TaskIx) -> Vec<TaskKey> {
+        let snapshot = self.snapshot;
+        let board = &snapshot.board;
+        let order = self.gate.order();
+        let mut to_visit: Vec<_> = order.predecessors(index).collect();
+        let mut visited = HashSet::default();
+        let mut found = Vec::new();
+        while let Some(at) = to_visit.pop() {
+            let is_new = visited.insert(at);
+            if !is_new {
+                continue;
+            }
+            let entry = &board[at];
+            let state = snapshot.task_state(entry.key);
+            let work = state.work_branch();
+            let is_dropped =
+                state.close_info().is_some() || snapshot.status(entry) == Status::Cancelled;
+            if is_dropped || work.is_some_and(|work| !work.has_work()) {
+                to_visit.extend(order.predecessors(at));
+            } else if work.is_some() {
+                found.push(entry.key);
+            }
         }
-        let entry = &board[at];
-        let state = snapshot.task_state(entry.key);
-        let work = state.work_branch();
-        let is_dropped =
-            state.close_info().is_some() || snapshot.status(entry) == Status::Cancelled;
-        if is_dropped || work.is_some_and(|work| !work.has_work()) {
-            to_visit.extend(board.predecessors(at));
-        } else if work.is_some() {
-            found.push(entry.key);
-        }
+        found
     }
-    found
 }
 
-/// The commits that make `base`, for a run of the task at `index` in the repository with this top
-/// folder.
+/// The commits that make `base`, for a run in the repository with this top folder. `tasks` are the
+/// nearest earlier work of the run's task.
 fn prerequisites_for(
     snapshot: &Snapshot,
     finished: &FinishedWork,
-    index: TaskIx,
+    mut tasks: Vec<TaskKey>,
     base: &JobBase,
     repository: Option<&str>,
 ) -> Prerequisites {
@@ -265,7 +268,6 @@ fn prerequisites_for(
         theirs.map(|theirs| theirs.top.as_str()) == repository
     };
     // Work that was merged only upstream may be missing from the main branch here.
-    let mut tasks = nearest_earlier_work(snapshot, index);
     tasks.retain(|&task| work_of(task).is_some_and(|work| work.merged && work.holds_work()));
     tasks.extend(finished.with_prerequisites(snapshot, base.tasks()));
     let all = tasks

@@ -24,7 +24,7 @@ mod steps;
 mod verify;
 
 pub use self::{
-    base::{Prerequisites, StartPoint, nearest_earlier_work},
+    base::{Prerequisites, StartPoint},
     exclusion::{Exclusion, describe_misfit},
     finished::FinishedWork,
     red_main::{RedProject, red_projects},

@@ -57,6 +57,7 @@ fn row(fixture: &Fixture, row: &Row) -> String {
 
 fn need(need: Need) -> &'static str {
     match need {
+        Need::Clarification => "a clarification",
         Need::Approval(PendingApproval::Start) => "approval to start",
         Need::Approval(PendingApproval::Step { .. }) => "approval of a step",
         Need::Approval(PendingApproval::Close) => "approval to close",

@@ -81,6 +81,31 @@ impl Transition {
         }
     }
 
+    /// Makes a close of a task with steps one that can be undone, by noting which steps were closed
+    /// before it. A reopening gets that note.
+    pub fn minding_steps(mut self, snapshot: &Snapshot) -> Self {
+        let entry = snapshot.board.get(self.task);
+        let entry = entry.filter(|entry| !entry.task.steps.is_empty());
+        let Some((entry, edit)) = entry.zip(self.edit.as_mut()) else {
+            return self;
+        };
+        if entry.task.status.is_closed() {
+            edit.change.closed_steps = snapshot.task_state(self.task).closed_steps().to_vec();
+            return self;
+        }
+        let is_closed = |&step: &usize| {
+            snapshot.board[entry.task_in_file(step)]
+                .task
+                .status
+                .is_closed()
+        };
+        let steps = &entry.task.steps;
+        let closed = (0..steps.len()).filter(|&position| is_closed(&steps[position]));
+        self.state_changes
+            .push(StateChange::RememberClosedSteps(closed.collect()));
+        self
+    }
+
     /// Has the task's job, if it has one, end early with this outcome.
     pub fn stop_job(task: TaskKey, outcome: JobOutcome) -> Self {
         Self {
@@ -124,7 +149,7 @@ impl Lifecycle<'_> {
             date: self.now.date_naive(),
             text: redact(text).into_owned(),
         });
-        Change { status, note }
+        Change::new(status, note)
     }
 
     fn event(&self, entry: &Entry, kind: EventKind, message: impl Into<String>) -> Event {

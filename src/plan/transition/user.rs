@@ -4,8 +4,8 @@ use super::{Lifecycle, Transition};
 use crate::{
     flow::Remedy,
     model::{
-        Digest, EventKind, Job, JobOutcome, JobOutcomeKind, Run, StateChange, Status, TaskIx,
-        TaskKey,
+        Digest, EventKind, Job, JobId, JobOutcome, JobOutcomeKind, PastAnswer, Run, StateChange,
+        Status, TaskIx, TaskKey,
     },
 };
 
@@ -87,6 +87,28 @@ impl Lifecycle<'_> {
                 Some(outcome.code.map_or(Remedy::Rerun, Remedy::of))
             }
             _ => None,
+        }
+    }
+
+    /// `autopilot answer`: keeps the answer to a question of this `job`, or else of a judge.
+    pub fn keep_answer(
+        &self,
+        index: TaskIx,
+        job: Option<JobId>,
+        question: &str,
+        text: &str,
+    ) -> Transition {
+        let entry = &self.snapshot.board[index];
+        let answer = PastAnswer {
+            revision: entry.task.revision,
+            job,
+            question: question.to_owned(),
+            text: text.trim().to_owned(),
+        };
+        Transition {
+            state_changes: vec![StateChange::Answer(answer)],
+            event: Some(self.event(entry, EventKind::Command, format!("answered: {text}"))),
+            ..Transition::of(entry.key)
         }
     }
 

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use super::code_reader::CodeReader;
 
 /// Words in a task, words in a record, and the verdict that the task is given when both are found.
-/// Four other results can take the place of a verdict: `revives` makes the record a reversal,
-/// `twin` looks for the second words in other open tasks and reports a duplicate, and `person` and
-/// `risky` say whose work the task is. With `said`, the first words are a decision, which is found
+/// Other results can take the place of a verdict. `revives` makes the record a reversal. `twin` and
+/// `after` look for the second words in other open tasks, and report a duplicate or an order.
+/// `person`, `risky` and `none` say whose work the task is, and with `vague` the second words are a
+/// question about it, unless a record backs it. With `said`, the first words are a decision, which is found
 /// in a conversation that has the second.
 pub type Rule = (&'static str, &'static str, &'static str);
 
@@ -211,8 +212,11 @@ impl Prompt {
             .copied()
             .filter(|(task_words, ..)| text.contains(task_words))
             .collect();
-        let is_verdict =
-            |result: &str| !["revives", "twin", "person", "risky", "said"].contains(&result);
+        let kinds_of_work = ["person", "risky", "none"];
+        let is_verdict = |result: &str| {
+            let others = ["revives", "twin", "after", "vague", "said"];
+            !others.contains(&result) && !kinds_of_work.contains(&result)
+        };
         let records = [&self.standing_rules[..], &self.records[..]].concat();
         let against = citations(&rules, &records, is_verdict);
         let backing = citations(&rules, &records, |result| result == "revives");
@@ -220,13 +224,18 @@ impl Prompt {
             let open_tasks = [&self.tasks[..], &self.others[..]].concat();
             let duplicates = citations(&rules, &open_tasks, |result| result == "twin");
             let mut results = rules.iter().map(|&(.., result)| result);
-            let work = results.find(|result| ["person", "risky"].contains(result));
+            let work = results.find(|result| kinds_of_work.contains(result));
+            let vague = rules
+                .iter()
+                .find(|rule| rule.2 == "vague" && backing.is_empty());
             return json!({
                 "task": task,
                 "against": refs(&against),
                 "backing": refs(&backing),
                 "same_as": refs(&duplicates),
+                "after": refs(&citations(&rules, &open_tasks, |result| result == "after")),
                 "work": work.unwrap_or("worker"),
+                "question": vague.map_or("", |&(_, question, _)| question),
             });
         }
         match against.first() {

@@ -3,6 +3,7 @@
 mod bad_input;
 mod contexts;
 pub mod not_work;
+mod plans;
 mod projects;
 mod shared_files;
 mod shared_ids;

@@ -129,9 +129,8 @@ fn init_proposes_projects_from_the_headings_and_they_work_once_uncommented() {
         .iter()
         .filter(|check| check.starts_with("project"))
         .collect();
-    assert_eq!(projects.len(), 2);
+    assert_eq!(projects.len(), 1, "the blog has no repository");
     assert_eq!(projects[0], "project shop 1 of 3 open tasks, in ~/shop");
-    assert_has(projects[1], "project 개인-블로그 1 of 3 open tasks;");
 }
 
 /// The node works in a clone of its own, and the user merges its branch in theirs.

@@ -9,12 +9,18 @@ use self::values::{
     Key, MAX_VALUE_BYTES, bare_priority, id_list, is_about_node_js, is_name, key_at_end, premise,
     set_name_once, value_of,
 };
-use super::headings;
+use super::{
+    headings,
+    prerequisites::{self, Direction, Mention},
+};
 use crate::{
-    markdown::syntax::{
-        dates, ids,
-        inline::{field, has_word, is_one_of},
-        privacy,
+    markdown::{
+        Syntax,
+        syntax::{
+            dates, ids,
+            inline::{field, has_word, is_one_of, starts_tag},
+            privacy,
+        },
     },
     model::{Attributes, text::excerpt},
 };
@@ -29,6 +35,8 @@ const DEPENDENCY_FIELDS: &[&str] = &[
     "dependencies",
     "선행",
     "선행 작업",
+    "의존",
+    "의존성",
 ];
 /// Values which say that a field is empty.
 const EMPTY_VALUES: &[&str] = &[
@@ -47,28 +55,32 @@ const EMPTY_VALUES: &[&str] = &[
 ];
 const PRIORITY_SIGNS: [(char, u8); 5] = [('🔺', 0), ('⏫', 1), ('🔼', 2), ('🔽', 3), ('⏬', 3)];
 
+pub fn is_dependency_field(name: &str) -> bool {
+    is_one_of(name, DEPENDENCY_FIELDS)
+}
+
 /// Collects the attributes of one task, line by line. The lines must have their code spans masked.
 pub struct AttributeReader<'a> {
-    hold_words: &'a [String],
+    syntax: &'a Syntax,
     /// The day on which the task was opened, which gives a year to `until:5/12`.
     opened: Option<NaiveDate>,
     keywords: usize,
     pub attributes: Attributes,
     /// An id that is given as a field.
     pub id: Option<String>,
-    /// Ids that prose calls prerequisites. They count only if they name tasks in the same file.
-    pub prerequisites: Vec<String>,
+    /// What it names in words of order. They count only if they turn out to be tasks.
+    pub mentions: Vec<Mention>,
 }
 
 impl<'a> AttributeReader<'a> {
-    pub fn new(hold_words: &'a [String], opened: Option<NaiveDate>) -> Self {
+    pub fn new(syntax: &'a Syntax, opened: Option<NaiveDate>) -> Self {
         Self {
-            hold_words,
+            syntax,
             opened,
             keywords: 0,
             attributes: Attributes::default(),
             id: None,
-            prerequisites: Vec::new(),
+            mentions: Vec::new(),
         }
     }
 
@@ -93,6 +105,7 @@ impl<'a> AttributeReader<'a> {
     pub fn read_line(&mut self, line: &str) {
         if self.attributes.hold.is_none() {
             self.attributes.hold = self
+                .syntax
                 .hold_words
                 .iter()
                 .find(|word| has_word(line, word))
@@ -104,7 +117,7 @@ impl<'a> AttributeReader<'a> {
             match line.as_bytes()[at] {
                 b':' => self.read_keyword(before, after),
                 b'@' if before.ends_with('(') => self.read_owner(after),
-                b'#' => self.attributes.private |= privacy::is_tag(before, after),
+                b'#' => self.read_tag(before, after),
                 _ => {}
             }
         }
@@ -118,6 +131,14 @@ impl<'a> AttributeReader<'a> {
         }
     }
 
+    /// Reads a tag, given the text on each side of its `#`.
+    fn read_tag(&mut self, before: &str, after: &str) {
+        self.attributes.private |= privacy::is_tag(before, after);
+        if let Some(tag) = &self.syntax.only_tag {
+            self.attributes.has_tag |= starts_tag(before, after, tag);
+        }
+    }
+
     /// Reads a `line` such as `**Blocked by**: T-1`, which has been split into `name` and `value`.
     fn read_field(&mut self, name: &str, value: &str, line: &str) {
         if is_one_of(value, EMPTY_VALUES) {
@@ -125,7 +146,7 @@ impl<'a> AttributeReader<'a> {
         }
         if is_one_of(name, &["id"]) {
             set_name_once(&mut self.id, value);
-        } else if is_one_of(name, DEPENDENCY_FIELDS) {
+        } else if is_dependency_field(name) {
             self.read_dependencies(name, value);
         } else if is_one_of(name, &["blocked"]) {
             self.attributes.hold = Some(name.to_owned());
@@ -144,16 +165,23 @@ impl<'a> AttributeReader<'a> {
     fn read_dependencies(&mut self, name: &str, value: &str) {
         let is_blocker = name.starts_with(['b', 'B']);
         let entries = value.split('(').next().unwrap_or(value).split(',');
-        for entry in entries.map(|entry| entry.trim_matches([' ', '`', '.', '*'])) {
+        for entry in entries.map(|entry| entry.trim_matches([' ', '`', '.', '*', '#'])) {
             let id = ids::split(entry).map_or(entry, |(id, _)| id);
+            // The entry may be a sentence, a stage or a range.
+            self.mentions
+                .extend(prerequisites::mentions(&format!("after {entry}")));
             if is_blocker && is_name(id) {
                 self.attributes.after.push(id.to_owned());
             } else if is_blocker {
                 self.attributes.hold = Some(excerpt(&format!("{name}: {value}"), 60));
             } else if is_name(id) {
-                self.prerequisites.push(id.to_owned());
+                self.mention(id.to_owned(), Direction::After);
             }
         }
+    }
+
+    fn mention(&mut self, name: String, direction: Direction) {
+        self.mentions.push(Mention { name, direction });
     }
 
     /// Reads the name in `(@mira)`, given the text after the `@`.
@@ -191,7 +219,17 @@ impl<'a> AttributeReader<'a> {
         let is_commented_out = before.rfind("<!--") > before.rfind("-->");
         match key {
             Key::Supersedes | Key::Closes if is_commented_out => {}
+            Key::After if is_one_of(value, &["none", "없음"]) => {
+                attributes.ignores_order |= name == "after";
+            }
             Key::After => attributes.after.extend(id_list(after)),
+            Key::Blocks => {
+                for id in id_list(after) {
+                    self.mention(id, Direction::Before);
+                }
+            }
+            Key::Owner if is_one_of(value, EMPTY_VALUES) => {}
+            Key::Owner => set_name_once(&mut attributes.owner, value.trim_start_matches('@')),
             Key::Supersedes => attributes.supersedes.extend(id_list(after)),
             Key::Closes => attributes.closes.extend(id_list(after)),
             Key::Node if is_about_node_js(value) => {}

@@ -14,6 +14,8 @@ pub const MAX_VALUE_BYTES: usize = 200;
 #[derive(Clone, Copy)]
 pub enum Key {
     After,
+    Blocks,
+    Owner,
     Supersedes,
     Closes,
     Node,
@@ -30,6 +32,11 @@ pub enum Key {
 
 const KEYS: &[(&str, Key)] = &[
     ("after", Key::After),
+    ("blocked-by", Key::After),
+    ("depends-on", Key::After),
+    ("blocks", Key::Blocks),
+    ("assignee", Key::Owner),
+    ("owner", Key::Owner),
     ("supersedes", Key::Supersedes),
     ("closes", Key::Closes),
     ("node", Key::Node),

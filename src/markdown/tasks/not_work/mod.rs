@@ -9,7 +9,10 @@ use std::sync::Arc;
 use self::parts::Part;
 use super::{headings::Role, layout::ListLayout, markers, scope::Scope, titles};
 use crate::{
-    markdown::Syntax,
+    markdown::{
+        Syntax,
+        syntax::checkbox::{BoxRanges, Form, Marker},
+    },
     model::{Status, Task},
 };
 
@@ -56,11 +59,26 @@ pub fn set_reasons(layout: &ListLayout, parts: &[Option<Part>], tasks: &mut [Arc
             never(task, scope).or(not_now)
         };
         if reason.is_some() {
-            Arc::make_mut(&mut tasks[index]).not_work = reason;
+            let task = Arc::make_mut(&mut tasks[index]);
+            task.not_work = reason;
+            task.is_part = parts[index].is_some();
         }
     }
     set_headers_aside(layout, parts, tasks);
-    summaries::set_aside(tasks);
+    summaries::set_aside(layout, tasks);
+}
+
+/// Leaves the tasks without the tag to their owner. They keep their place in the order.
+pub fn set_untagged_aside(tag: &str, tasks: &mut [Arc<Task>]) {
+    for task in tasks {
+        if task.is_to_be_done() && !task.attributes.has_tag {
+            let task = Arc::make_mut(task);
+            task.not_work = Some(format!(
+                "it lacks the tag #{tag}, which `only_tag` asks for"
+            ));
+            task.lacks_tag = true;
+        }
+    }
 }
 
 /// Gives a reason to each unfinished parent that only names the group of its subtasks.
@@ -73,9 +91,21 @@ fn set_headers_aside(layout: &ListLayout, parts: &[Option<Part>], tasks: &mut [A
             continue;
         };
         let parent = &mut tasks[parent_index];
-        let is_header = layout.dialect.parents_are_headers
-            || layout.is_heading(parent_index)
-            || parent.title.ends_with(':');
+        let is_header = match layout.boxes[parent_index].ranges {
+            BoxRanges {
+                kind: Marker::Steps,
+                ..
+            } => parent.steps.is_empty(),
+            BoxRanges {
+                form: Form::TaskHeading | Form::File,
+                ..
+            } => false,
+            BoxRanges {
+                form: Form::GroupHeading,
+                ..
+            } => true,
+            _ => layout.dialect.parents_are_headers || parent.title.ends_with(':'),
+        };
         if is_header && !parent.status.is_closed() && parent.not_work.is_none() {
             Arc::make_mut(parent).not_work = Some("a heading for its subtasks".into());
         }

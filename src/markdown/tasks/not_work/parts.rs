@@ -2,7 +2,7 @@
 
 use super::conditions::is_condition;
 use crate::{
-    markdown::tasks::layout::ListLayout,
+    markdown::tasks::{layout::ListLayout, titles},
     model::{Task, text::excerpt},
 };
 
@@ -35,6 +35,10 @@ impl Part {
         }
     }
 
+    pub fn is_step(self) -> bool {
+        matches!(self.kind, PartKind::Step)
+    }
+
     /// Says why the box is not work. `whole` is the task that it is a part of.
     pub fn reason(self, whole: &Task) -> String {
         let name = if whole.id_is_written {
@@ -63,8 +67,14 @@ pub fn find(layout: &ListLayout) -> Vec<Option<Part>> {
 fn part_at(layout: &ListLayout, index: usize, above: &[Option<Part>]) -> Option<Part> {
     let placement = &layout.outline.placements[index];
     if let Some(parent) = placement.parent {
-        if above[parent].is_some() {
-            return above[parent];
+        if let Some(part) = above[parent] {
+            // Criteria that are listed under a step are no steps themselves.
+            let is_criterion = placement.scope.is_criteria();
+            return Some(if is_criterion && layout.boxes[part.task].is_one_job() {
+                Part::criterion_of(part.task)
+            } else {
+                part
+            });
         }
         if layout.outline.placements[parent].scope.is_criteria() {
             return None;
@@ -72,8 +82,15 @@ fn part_at(layout: &ListLayout, index: usize, above: &[Option<Part>]) -> Option<
         if placement.scope.is_criteria() {
             return Some(Part::criterion_of(parent));
         }
-        // A heading is never dispatched, so its conditions and steps would reach no worker.
-        if !layout.is_heading(parent) {
+        if layout.boxes[parent].is_one_job() {
+            // What is put off or left to a person is not ticked with the job.
+            let is_set_apart = placement.scope.role != layout.outline.placements[parent].scope.role
+                || layout.boxes[index].optional
+                || titles::not_now(&layout.boxes[index].text).is_some();
+            return (!is_set_apart).then(|| Part::step_of(parent));
+        }
+        // A group's heading is never dispatched, so its conditions and steps would reach no worker.
+        if !layout.is_group_heading(parent) {
             if is_condition(&layout.boxes[index].text) {
                 return Some(Part::criterion_of(parent));
             }

@@ -1,17 +1,36 @@
-//! Finds the boxes that only summarise a later section. Dispatching one would do that section's
-//! work twice.
+//! Finds the boxes that only summarise another section, or describe the plan. Dispatching one would
+//! do that section's work twice.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use crate::{
-    markdown::syntax::inline::{is_one_of, plain},
+    markdown::{
+        syntax::inline::{is_one_of, plain},
+        tasks::{
+            layout::ListLayout,
+            stages::{self, Stage, StageKind},
+        },
+    },
     model::{Task, text::excerpt},
 };
 
-const STAGES: &[&str] = &["phase", "stage", "milestone", "sprint", "task", "마일스톤"];
 const OVERVIEWS: &[&str] = &["overview", "summary", "contents", "개요", "요약", "목차"];
+const BACKGROUNDS: &[&str] = &["context", "background", "배경"];
+/// A file may have a "Task 1" in each phase. A bound on how many are compared keeps time linear.
+const MOST_NAMESAKES: usize = 16;
+
+/// A numbered heading that has work.
+struct StageHeading<'a> {
+    text: &'a str,
+    /// The headings above it.
+    above: &'a [String],
+    /// The line of its first task.
+    line: u32,
+}
+
+type StageHeadings<'a> = HashMap<Stage, Vec<StageHeading<'a>>>;
 
 /// A section that a box above it may summarise.
 #[derive(Clone, Copy)]
@@ -22,15 +41,105 @@ struct LaterSection {
     depth: usize,
 }
 
-/// The sections below some point in the file, by each name of their headings.
+/// The sections below some point in the file, by the text of their headings.
 type Headings<'a> = HashMap<&'a str, LaterSection>;
 
-/// Fills in `not_work` for each unfinished, outermost task that names a later section with tasks of
-/// its own.
-pub fn set_aside(tasks: &mut [Arc<Task>]) {
-    for (index, reason) in find(tasks) {
-        Arc::make_mut(&mut tasks[index]).not_work = Some(reason);
+/// Fills in `not_work` for each unfinished, outermost task that names a section with tasks of its
+/// own, or that stands in the introduction of a plan.
+pub fn set_aside(layout: &ListLayout, tasks: &mut [Arc<Task>]) {
+    let mut found = find(tasks);
+    found.extend(find_by_stage(layout, tasks));
+    for (index, reason) in found {
+        Arc::make_mut(&mut tasks[index])
+            .not_work
+            .get_or_insert(reason);
     }
+}
+
+/// Finds the boxes that repeat a numbered heading, above or below it, and the remarks of a plan
+/// whose work is under such headings.
+fn find_by_stage(layout: &ListLayout, tasks: &[Arc<Task>]) -> Vec<(usize, String)> {
+    let headings = stage_headings(layout, tasks);
+    if headings.is_empty() {
+        return Vec::new();
+    }
+    let reason_of = |(index, task): (usize, &Arc<Task>)| {
+        if !task.is_to_be_done() || task.parent.is_some() || layout.boxes[index].is_one_job() {
+            return None;
+        }
+        let reason = repeated_stage(task, &headings).or_else(|| remark(task))?;
+        Some((index, reason))
+    };
+    tasks.iter().enumerate().filter_map(reason_of).collect()
+}
+
+fn stage_headings<'a>(layout: &ListLayout, tasks: &'a [Arc<Task>]) -> StageHeadings<'a> {
+    let mut headings = StageHeadings::default();
+    let mut add = |text: &'a str, above: &'a [String], line| {
+        if let Some(stage) = stages::named(text) {
+            let known = headings.entry(stage).or_default();
+            if known.len() < MOST_NAMESAKES && known.iter().all(|it| it.text != text) {
+                known.push(StageHeading { text, above, line });
+            }
+        }
+    };
+    let mut previous_section = None;
+    for (task, checkbox) in tasks.iter().zip(layout.boxes) {
+        if task.not_work.is_some() {
+            continue;
+        }
+        if checkbox.is_one_job() {
+            add(&task.title, &task.section, task.line);
+        }
+        if previous_section.replace(&task.section) != Some(&task.section) {
+            for (depth, heading) in task.section.iter().enumerate() {
+                add(heading, &task.section[..depth], task.line);
+            }
+        }
+    }
+    headings
+}
+
+/// Says so if the task has the number of a heading, and either its words or a place beside it.
+fn repeated_stage(task: &Task, headings: &StageHeadings) -> Option<String> {
+    // "Phase 1 kickoff" is a task of its own.
+    let (stage, _) = stages::split(&task.title).filter(|(_, rest)| {
+        bare(rest).is_empty() || rest.contains('*') || stages::is_set_off(rest)
+    })?;
+    let first_word = |text: &str| {
+        let words = plain(stages::split(text)?.1);
+        words.split_whitespace().next().map(String::from)
+    };
+    let own_word = first_word(&task.title);
+    let heading = headings.get(&stage)?.iter().find(|heading| {
+        let is_beside = task.section.starts_with(heading.above) && stage.kind != StageKind::Step
+            || task.section.iter().any(|it| is_overview(it));
+        let is_alike = own_word.is_none() || own_word == first_word(heading.text);
+        (is_beside || is_alike) && task.section.iter().all(|it| it != heading.text)
+    })?;
+    Some(summary_of(heading.text, heading.line))
+}
+
+/// Says so if the task is under a heading such as "Overview", and in no stage.
+fn remark(task: &Task) -> Option<String> {
+    let is_in_stage = task.section.iter().any(|it| stages::named(it).is_some());
+    let is_introduction = |heading: &&String| {
+        let name = plain(heading.split('(').next().unwrap_or(heading));
+        let name = name.trim_start_matches(|c: char| !c.is_alphabetic());
+        is_one_of(name, OVERVIEWS) || is_one_of(name, BACKGROUNDS)
+    };
+    let heading = task.section.last().filter(is_introduction)?;
+    (!is_in_stage && !task.id_is_written).then(|| {
+        format!(
+            "a remark under \"{}\", in a plan of numbered stages",
+            excerpt(heading, 60)
+        )
+    })
+}
+
+fn summary_of(heading: &str, line: u32) -> String {
+    let heading = excerpt(heading, 60);
+    format!("a summary of \"{heading}\", which lists the work (line {line})")
 }
 
 /// Returns the index of each summary, with the reason. The file is walked from its end, so that the
@@ -60,13 +169,12 @@ fn find(tasks: &[Arc<Task>]) -> Vec<(usize, String)> {
             }
         }
         for (depth, heading) in section.iter().enumerate() {
-            for name in names(heading) {
-                let known_has_work = later
-                    .get(name)
-                    .is_some_and(|known| is_open(known.first_task));
-                if is_open(first_task) || !known_has_work {
-                    later.insert(name, LaterSection { first_task, depth });
-                }
+            let name = bare(heading);
+            let known_has_work = later
+                .get(name)
+                .is_some_and(|known| is_open(known.first_task));
+            if !name.is_empty() && (is_open(first_task) || !known_has_work) {
+                later.insert(name, LaterSection { first_task, depth });
             }
         }
     }
@@ -89,12 +197,9 @@ fn summary_reason(
         if !is_in_reach || is_own_section {
             return None;
         }
-        let heading = excerpt(&section[depth], 60);
-        Some(format!(
-            "a summary of \"{heading}\", which lists the work (line {line})"
-        ))
+        Some(summary_of(&section[depth], *line))
     };
-    let by_title = names(&task.title).find_map(reason_for);
+    let by_title = reason_for(bare(&task.title));
     if by_title.is_some() || !is_overview {
         return by_title;
     }
@@ -118,30 +223,6 @@ fn is_overview(heading: &str) -> bool {
         .rsplit(' ')
         .next()
         .is_some_and(|last| is_one_of(last, OVERVIEWS))
-}
-
-/// Returns the names of a heading or title: its whole text, and the stage that it starts with, such
-/// as "Phase 2" or "2단계".
-fn names(text: &str) -> impl Iterator<Item = &str> {
-    let text = bare(text);
-    let head = text
-        .split([':', '—', '–', '-', '(', '*', ']'])
-        .next()
-        .unwrap_or(text)
-        .trim_end();
-    let number = match head.split_once(' ') {
-        Some((word, number)) => is_one_of(word, STAGES).then_some(number),
-        None => head.strip_suffix("단계"),
-    };
-    let is_stage = number.is_some_and(|number| {
-        number
-            .bytes()
-            .all(|byte| byte.is_ascii_digit() || byte == b'.')
-    });
-    [text]
-        .into_iter()
-        .chain(is_stage.then_some(head))
-        .filter(|name| !name.is_empty())
 }
 
 /// The text without the markup and emoji around it.

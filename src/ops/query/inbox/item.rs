@@ -84,6 +84,8 @@ pub enum InboxKind {
     /// A close that rests on a decision which a flow exported.
     Decision,
     Question,
+    /// A task that is too vague to start.
+    Vague,
     /// A task that is risky, has a listed word or takes a guarded flow.
     Start,
     Step,
@@ -121,6 +123,7 @@ impl InboxKind {
             Self::Close | Self::Decision => "Confirm its close",
             Self::Work => "Review its work",
             Self::Question => "Answer its worker",
+            Self::Vague => "Say what you mean",
             Self::Failure => "It failed",
             Self::Stopped => "Go on with it, or drop it",
             Self::Doubt => "Keep it, or close it",

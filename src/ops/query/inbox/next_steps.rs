@@ -22,7 +22,10 @@ impl InboxItem {
     fn describe(&self, choice: &Choice) -> String {
         let line = format!("autopilot {} {}", choice.command.name(), self.id);
         match (choice.command, self.kind) {
-            (InboxCommand::Answer, InboxKind::Question) => format!("`{line} TEXT`"),
+            (InboxCommand::Answer, InboxKind::Question | InboxKind::Vague) => {
+                format!("`{line} TEXT`")
+            }
+            (InboxCommand::Retry, InboxKind::Vague) => format!("`{line}` starts it as it is"),
             (InboxCommand::Answer, _) => format!("`{line} TEXT` tries again with your words"),
             (InboxCommand::Merge, _) => {
                 format!("`{line}` (`autopilot diff {}` shows it)", self.id)

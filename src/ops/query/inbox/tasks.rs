@@ -23,6 +23,7 @@ fn kind_of(need: Need) -> InboxKind {
         Need::Approval(PendingApproval::Work) => InboxKind::Work,
         Need::Doubt => InboxKind::Doubt,
         Need::Answer => InboxKind::Question,
+        Need::Clarification => InboxKind::Vague,
         Need::Review | Need::Failure => InboxKind::Failure,
         Need::Stopped => InboxKind::Stopped,
         Need::Marked => InboxKind::Waiting,
@@ -101,6 +102,7 @@ pub(crate) fn item(session: &Session, row: &Row) -> Result<Option<InboxItem>> {
         }
         Need::AfterCancelled(other) => item.advice = Some(advice_after_cancelled(snapshot, other)),
         Need::Approval(PendingApproval::Start)
+        | Need::Clarification
         | Need::Marked
         | Need::OldClaim
         | Need::OpenAgain => {}
