@@ -54,9 +54,8 @@ impl Bot {
                     failures = 0;
                     // The offset has now confirmed the earlier updates. It must not be used again,
                     // because after a quiet week Telegram may go on from a lower number.
-                    let has_confirmed = offset != 0;
                     offset = updates.last().map_or(0, |(id, _)| id.saturating_add(1));
-                    if let Err(error) = self.handle_new(&updates, has_confirmed, &act).await {
+                    if let Err(error) = self.handle_new(&updates, &act).await {
                         tracing::error!("notify {}: {error}", self.channel.name());
                     }
                 }
@@ -99,16 +98,12 @@ impl Bot {
     }
 
     /// After a restart, Telegram sends again what no poll had confirmed. The last update that was
-    /// acted on is stored until then, so that a task is not added twice.
+    /// acted on is stored, so that a task is not added twice.
     async fn handle_new<F: Future<Output = ChatReply>>(
         &mut self,
         updates: &[(i64, Value)],
-        has_confirmed: bool,
         act: &impl Fn(ChatRequest) -> F,
     ) -> store::Result<()> {
-        if has_confirmed {
-            self.remember(None)?;
-        }
         let last = self.store.channel_state(self.channel.name())?.last_update;
         let repeated = updates.iter().position(|(id, _)| Some(*id) == last);
         for (id, update) in &updates[repeated.map_or(0, |at| at + 1)..] {
@@ -117,7 +112,7 @@ impl Bot {
                 Some(Err(problem)) => ChatReply::Text(problem.into()),
                 None => continue,
             };
-            self.remember(Some(*id))?;
+            self.remember(*id)?;
             if let Err(error) = self.send(reply).await {
                 tracing::warn!("notify {}: a reply was lost: {error}", self.channel.name());
             }
@@ -125,9 +120,9 @@ impl Bot {
         Ok(())
     }
 
-    fn remember(&mut self, update: Option<i64>) -> store::Result<()> {
+    fn remember(&mut self, update: i64) -> store::Result<()> {
         let name = self.channel.name();
-        (self.store).write(|tx| tx.update_channel_state(name, |it| it.last_update = update))
+        (self.store).write(|tx| tx.update_channel_state(name, |it| it.last_update = Some(update)))
     }
 
     /// Returns `None` for what is not from the user, or is not meant for us.

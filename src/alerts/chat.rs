@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::keyboard::{Press, answer_buttons};
-use crate::model::Notice;
+use super::keyboard::{Press, buttons};
+use crate::model::{InboxCommand, Notice};
 
 #[derive(Debug, PartialEq)]
 pub enum ChatRequest {
@@ -41,6 +41,10 @@ pub(super) fn read(message: &Value, asked: Option<Press>) -> Result<ChatRequest,
     if let Some(request) = command(text) {
         return Ok(request);
     }
+    let is_word = |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase());
+    if text.strip_prefix('/').is_some_and(is_word) {
+        return Err("That is not a command, so nothing was done. /help lists them.");
+    }
     let original = &message["reply_to_message"];
     if original.is_null() || text.is_empty() {
         return Ok(ChatRequest::Help);
@@ -77,12 +81,17 @@ fn question_answered<'a>(
     original: &Value,
     text: &'a str,
 ) -> Result<(Press, &'a str), &'static str> {
-    let questions = answer_buttons(original);
+    let buttons = buttons(original).into_iter();
+    let (questions, others): (Vec<_>, Vec<_>) =
+        buttons.partition(|it| it.1.command == InboxCommand::Answer);
     let (first, rest) = text.split_once(char::is_whitespace).unwrap_or_default();
     let first = first.trim_end_matches([':', ',']);
     let named = questions.iter().find(|it| it.0.eq_ignore_ascii_case(first));
     match (named, &questions[..]) {
         (Some((_, press)), _) => Ok((*press, rest.trim())),
+        (None, _) if others.iter().any(|it| it.0.eq_ignore_ascii_case(first)) => {
+            Err("That task has asked nothing, so nothing was done. Use one of its buttons.")
+        }
         (None, [(_, press)]) => Ok((*press, text)),
         (None, []) => Err("That message is not waiting for words. /inbox shows the buttons."),
         (None, _) => Err("That message has several tasks. Begin your reply with the id of one."),

@@ -1,12 +1,12 @@
 //! Merges the notices that are waiting into one message that fits the service's limit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{message::Message, provider::Provider};
 use crate::model::{Notice, Topic, text::excerpt};
 
 /// The most notices that are written out in a message for a person.
-const MOST_SHOWN: usize = 10;
+pub const MOST_NOTICES_SHOWN: usize = 10;
 /// If more notices of one topic than this are left over, they are counted and never sent singly.
 const MOST_LEFT_OVER: usize = 20;
 /// The part of a message's length that is kept free for the title and the counts.
@@ -30,8 +30,8 @@ pub(super) fn compose(
     waiting: &[(i64, Notice)],
     content: Content,
 ) -> Message {
+    let (outdated, mut waiting) = without_outdated(waiting);
     // Topics are ordered by urgency.
-    let mut waiting: Vec<_> = waiting.iter().collect();
     waiting.sort_by_key(|(number, notice)| (notice.topic, *number));
 
     let mut paragraphs = paragraphs_that_fit(provider, &waiting, content);
@@ -47,6 +47,8 @@ pub(super) fn compose(
         paragraphs.push(provider.escape("`autopilot status --since 1d` has the rest."));
     }
 
+    covers.extend(outdated);
+
     let shown = match content {
         Content::Full => written.iter().map(|(_, notice)| notice.clone()).collect(),
         // A shown notice gets buttons, and no one should approve what they could not read.
@@ -61,6 +63,23 @@ pub(super) fn compose(
     }
 }
 
+/// Returns the numbers of the outdated notices, and the other notices. One that offers choices about
+/// a task is outdated if a later one does too.
+fn without_outdated(waiting: &[(i64, Notice)]) -> (Vec<i64>, Vec<&(i64, Notice)>) {
+    let mut tasks = BTreeSet::new();
+    let mut outdated = Vec::new();
+    let mut current = Vec::new();
+    for numbered @ (number, notice) in waiting.iter().rev() {
+        let has_choices = notice.buttons.is_some() && notice.task.is_some();
+        if has_choices && !tasks.insert((&notice.task, &notice.subject)) {
+            outdated.push(*number);
+        } else {
+            current.push(numbered);
+        }
+    }
+    (outdated, current)
+}
+
 /// An escaped paragraph for each notice, from the first on, for as long as there is room.
 fn paragraphs_that_fit(
     provider: &Provider,
@@ -70,7 +89,7 @@ fn paragraphs_that_fit(
     let most = if provider.shows_all() {
         usize::MAX
     } else {
-        MOST_SHOWN
+        MOST_NOTICES_SHOWN
     };
     let mut room = provider.longest - RESERVED_LENGTH;
     let mut paragraphs = Vec::new();

@@ -44,14 +44,13 @@ fn row(notice: &Notice) -> Option<Value> {
     Some(buttons.choices.iter().map(button).collect())
 }
 
-/// The buttons under one of our messages that take an answer, each with the id of its task.
-pub(super) fn answer_buttons(message: &Value) -> Vec<(&str, Press)> {
+/// The buttons under one of our messages, each with the id of its task.
+pub(super) fn buttons(message: &Value) -> Vec<(&str, Press)> {
     let rows = message["reply_markup"]["inline_keyboard"].as_array();
     let buttons = rows.into_iter().flatten().filter_map(Value::as_array);
     let buttons = buttons.flatten().filter_map(|button| {
-        let (_, task) = button["text"].as_str()?.split_once(' ')?;
+        let (_, task) = button["text"].as_str()?.rsplit_once(' ')?;
         Some((task, Press::parse(button["callback_data"].as_str()?)?))
     });
-    let takes_answer = |(_, press): &(&str, Press)| press.command == InboxCommand::Answer;
-    buttons.filter(takes_answer).collect()
+    buttons.collect()
 }

@@ -27,6 +27,7 @@ mod tests;
 pub use bot::Bot;
 pub use channel::Channel;
 pub use chat::{ChatReply, ChatRequest};
+pub use compose::MOST_NOTICES_SHOWN;
 pub use conditions::{Alert, AlertInputs};
 pub use dedupe::{AlertChanges, DedupeContext, reconcile};
 pub use digest::{Group, Listed, Summary};

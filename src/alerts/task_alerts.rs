@@ -13,7 +13,8 @@ use crate::{
     flow::StepPrompt,
     model::{
         DecidedBy, Digest, Entry, Finding, JobOutcomeKind, Notice, NoticeButtons, Output, Proposal,
-        ProposalId, Run, Status, Topic, text::has_private_tag,
+        ProposalId, Run, Status, Topic,
+        text::{excerpt, has_private_tag},
     },
     plan::{Need, PendingApproval, Row, advice_after_cancelled, choices_for_proposal},
 };
@@ -156,11 +157,14 @@ impl AlertInputs<'_> {
         if self.plan.finished.can_be_merged(entry.key) {
             let job = self.snapshot.task_state(entry.key).last_job();
             lines.extend(job.map(|job| job.outcome.cause.clone()));
-            let built_on = self.snapshot.unmerged(entry).into_iter();
-            let built_on = built_on.flat_map(|work| work.base.tasks());
-            let unmerged = built_on.filter(|&task| self.plan.finished.can_be_merged(task));
-            let entries = unmerged.filter_map(|task| self.snapshot.board.get(task));
-            lines.extend(entries.map(|it| format!("Merging it merges {} too.", it.task.id)));
+            let all = self
+                .plan
+                .finished
+                .with_prerequisites(self.snapshot, [entry.key]);
+            let others = all.into_iter().filter(|&task| task != entry.key);
+            let ids = others.filter_map(|task| Some(&*self.snapshot.board.get(task)?.task.id));
+            let ids = excerpt(&ids.collect::<Vec<_>>().join(", "), 200);
+            lines.extend((!ids.is_empty()).then(|| format!("Merging it merges {ids} too.")));
         }
         let inputs = row
             .step_to_approve(self.snapshot, self.policy)

@@ -65,6 +65,17 @@ fn render_proposed(proposed: &ProposedDecisions, out: &mut Out) {
             "The judge named {others}, with words that no person said. Those are left out."
         );
     }
+    if proposed.unchecked > 0 {
+        let tasks = counted(proposed.unchecked, "open task");
+        writeln!(
+            out,
+            "No judge has compared them with {tasks}; `autopilot scan` says why."
+        );
+    }
+    if proposed.proposals.is_empty() && proposed.new_messages > 0 {
+        let rule = "What follows an agent's name, such as `Claude:`, is not taken for your words";
+        writeln!(out, "{rule} until a person is named.");
+    }
     if !proposed.proposals.is_empty() {
         writeln!(
             out,

@@ -12,7 +12,7 @@ refusals! {
         }
         HostFailed { host: String } => {
             code: "host_failed",
-            message: "autopilot on {host} did not answer, or its connection has ended",
+            message: "autopilot on {host} failed or could not be reached",
             hint: Appended("check that `ssh` reaches it, and name the workspace's folder there as \
                 HOST:DIR"),
         }

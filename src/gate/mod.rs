@@ -106,6 +106,8 @@ pub struct Assessment {
     pub through: RecordNumber,
     /// The task is unchecked only because a judge has yet to answer.
     pub awaits_judge: bool,
+    /// A judge has voted against the task, and has yet to say so again in the light of new records.
+    pub was_doubted: bool,
     /// The task must be compared with the main branch's newest code before it starts or is closed.
     pub awaits_code: bool,
 }

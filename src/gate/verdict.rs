@@ -106,8 +106,17 @@ impl<'a> Gate<'a> {
             work,
             through,
             awaits_judge,
+            was_doubted: awaits_judge
+                && verdict_cache.is_some_and(|it| self.was_doubted(entry, it)),
             ..Assessment::default()
         }
+    }
+
+    /// Whether the last votes were against the task, and a record that they were about still is.
+    fn was_doubted(&self, entry: &Entry, verdict_cache: &VerdictCache) -> bool {
+        let mut votes = verdict_cache.confirmed.iter().flat_map(|it| &it.votes);
+        votes.any(|vote| vote.verdict.is_adverse())
+            && !self.case(entry, verdict_cache).against.is_empty()
     }
 
     /// Returns why a task is unchecked, if the last question about it or the backlog has failed.

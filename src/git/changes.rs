@@ -44,6 +44,13 @@ impl Repository {
         Digest::of(parts)
     }
 
+    /// The commit of a branch that git has moved since it last packed its refs. This runs no git, so
+    /// it sees nothing in a repository that uses reftables.
+    pub fn recent_tip(&self, branch: &str) -> Option<String> {
+        let commit = fs::read_to_string(self.common_dir.join("refs/heads").join(branch));
+        Some(commit.ok()?.trim().to_owned())
+    }
+
     /// The files that change when an operation ends, or when one of these branches moves.
     pub fn watched_files(&self, branches: &Branches) -> Vec<PathBuf> {
         let mut files = Vec::new();

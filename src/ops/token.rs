@@ -3,6 +3,7 @@
 use super::{error::Refused, rows::row};
 use crate::{
     alerts::approval_id,
+    execute,
     model::{Digest, TaskKey},
     plan::Row,
     session::{Result, Session},
@@ -48,7 +49,17 @@ pub(super) fn of(session: &Session, row: &Row) -> Result<Digest> {
         approval_id(snapshot, session.policy(), row)
             .map(String::from)
             .unwrap_or_default(),
+        tip_by_hand(session, entry.key).unwrap_or_default(),
     ]))
+}
+
+/// Where a task's unmerged branch is, if someone has moved it since its job left it.
+pub(super) fn tip_by_hand(session: &Session, task: TaskKey) -> Option<String> {
+    let snapshot = session.snapshot();
+    let work = snapshot.queued_work(snapshot.board.get(task)?)?;
+    let repository = execute::repository_of(session, &snapshot.queue_id_of(work)?).ok()?;
+    let tip = repository.recent_tip(&work.branch.name)?;
+    (tip != work.branch.head).then_some(tip)
 }
 
 /// One token for several tasks, which changes if any of them does, or if one joins or leaves.

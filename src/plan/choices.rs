@@ -38,6 +38,7 @@ const MERGEABLE_WORK: &[Choice] = &[
 ];
 const WORK_TO_CONFIRM: &[Choice] = &[
     Choice::new(Keep, 'k', "Keep for merging"),
+    Choice::new(Retry, 'r', "Do it again"),
     MARK_DONE,
     SEND_BACK,
     DROP,

@@ -1,8 +1,8 @@
-//! Says when the judges, a budget or the nodes keep every task from starting.
+//! Says when the judges, a budget, the nodes or a failing main branch keep every task from starting.
 
 use serde::Serialize;
 
-use super::{Plan, Policy};
+use super::{Plan, Policy, red_projects};
 use crate::model::{Action, Snapshot};
 
 /// Why no task can start.
@@ -23,6 +23,11 @@ impl Plan {
             (cause.into(), "`autopilot doctor --exam` tries each judge")
         } else if let Some(cause) = self.lack_of_a_judge(policy) {
             (cause.into(), "add a [[judge]] to the config")
+        } else if let Some(red) = red_projects(snapshot, policy)
+            .first()
+            .filter(|_| !can_start)
+        {
+            (red.describe(), "mend the main branch; the inbox says how")
         } else if self.queue.is_empty() {
             return None;
         } else if policy.nodes.is_empty() {

@@ -49,7 +49,14 @@ impl fmt::Display for dyn Refusal {
         let message = self.message();
         match self.hint_placement() {
             HintPlacement::Appended => write!(f, "{message}; {}", self.hint()),
-            HintPlacement::NextSentence => write!(f, "{message}. Next: {}", self.hint()),
+            HintPlacement::NextSentence => {
+                let stop = if message.ends_with(['.', '?', '!']) {
+                    ""
+                } else {
+                    "."
+                };
+                write!(f, "{message}{stop} Next: {}", self.hint())
+            }
             HintPlacement::JsonOnly => f.write_str(&message),
         }
     }

@@ -7,14 +7,14 @@ mod card;
 mod keyboard;
 mod prompt;
 
-use std::process::ExitCode;
+use std::{collections::BTreeMap, process::ExitCode};
 
 use console::style;
 use foldhash::HashSet;
 
 use self::{
     card::Card,
-    prompt::{Decision, QUIT, SKIP},
+    prompt::{Batch, Decision, QUIT, SKIP},
 };
 use super::{
     error::Refused,
@@ -34,8 +34,8 @@ struct Review<'a> {
     out: &'a mut Out,
     /// The tokens of what has been shown. An item that changes gets another, and is shown again.
     shown: HashSet<Digest>,
-    /// The tokens of the work that the person wants merged.
-    to_merge: Vec<Digest>,
+    /// The work that the person wants merged: each task's id by its item's token.
+    to_merge: BTreeMap<Digest, String>,
     /// How many items the person has been asked about.
     asked: usize,
     has_failed: bool,
@@ -57,7 +57,7 @@ pub async fn review(session: &mut Session, out: &mut Out) -> Result<ExitCode> {
         session,
         out,
         shown: HashSet::default(),
-        to_merge: Vec::new(),
+        to_merge: BTreeMap::new(),
         asked: 0,
         has_failed: false,
     };
@@ -120,8 +120,12 @@ impl Review<'_> {
             let position = format!("[{}/{}]", self.asked, self.asked + left.len() - 1);
             let card = Card::of(self.session, item, &position).await;
             let alike = alike(item, &left);
-            let brought_in = self.brought_in_by(item, &inbox);
-            match prompt::ask(item, &card, alike.len(), &brought_in, self.out)? {
+            let batch = Batch {
+                size: alike.len(),
+                brings_in: self.brought_in_by(&alike, &inbox),
+            };
+            let brought_in = self.brought_in_by(&[item], &inbox);
+            match prompt::ask(item, &card, &batch, &brought_in, self.out)? {
                 Decision::Take(choice, words) => self.take(item, choice.command, words).await,
                 Decision::TakeForAll => {
                     for other in alike {
@@ -135,12 +139,15 @@ impl Review<'_> {
         }
     }
 
-    /// The work that an item builds on, directly or not, which the person has not chosen to merge.
-    fn brought_in_by<'a>(&self, item: &InboxItem, inbox: &'a Inbox) -> Vec<&'a str> {
-        let mut needed: HashSet<_> = item.standing.builds_on.iter().collect();
+    /// The other work that these items build on, directly or not, which the person has not chosen to
+    /// merge.
+    fn brought_in_by<'a>(&self, items: &[&InboxItem], inbox: &'a Inbox) -> Vec<&'a str> {
+        let own: HashSet<_> = items.iter().map(|item| item.token).collect();
+        let mut needed: HashSet<_> = items.iter().flat_map(|it| &it.standing.builds_on).collect();
         let mut ids = Vec::new();
         for other in inbox.items.iter().rev() {
-            if needed.contains(&other.id) && !self.to_merge.contains(&other.token) {
+            let is_chosen = own.contains(&other.token) || self.to_merge.contains_key(&other.token);
+            if needed.contains(&other.id) && !is_chosen {
                 needed.extend(&other.standing.builds_on);
                 ids.insert(0, other.id.as_str());
             }
@@ -151,8 +158,11 @@ impl Review<'_> {
     async fn take(&mut self, item: &InboxItem, command: InboxCommand, words: Option<String>) {
         self.shown.insert(item.token);
         if command == InboxCommand::Merge {
-            self.to_merge.push(item.token);
-            let message = format!("{} will be merged when you have seen the rest", item.id);
+            self.to_merge.insert(item.token, item.id.clone());
+            let message = format!(
+                "{} will be merged when you have seen the rest, unless it changes",
+                item.id
+            );
             writeln!(self.out, "{}", style(plain(&message)).green());
             return;
         }
@@ -169,14 +179,20 @@ impl Review<'_> {
         let mut failure = None;
         while !self.to_merge.is_empty() {
             let inbox = ops::inbox(self.session)?;
-            let is_chosen = |item: &&InboxItem| self.to_merge.contains(&item.token);
+            let is_chosen = |item: &&InboxItem| self.to_merge.contains_key(&item.token);
             let items: Vec<_> = inbox.mergeable().filter(is_chosen).collect();
-            let changed = self.to_merge.len() - items.len();
-            if changed > 0 {
-                let tasks = counted(changed, "task");
-                let message = "can no longer be merged as you saw it, or is merged already";
-                writeln!(self.out, "The work of {tasks} {message}.");
-                self.to_merge = items.iter().map(|item| item.token).collect();
+            let current: HashSet<_> = items.iter().map(|item| item.token).collect();
+            let changed = self
+                .to_merge
+                .iter()
+                .filter(|(token, _)| !current.contains(token));
+            let changed: Vec<_> = changed.map(|(_, id)| id.as_str()).collect();
+            if !changed.is_empty() {
+                let ids = plain(&changed.join(", "));
+                let cause = "changed or settled since you saw it; `autopilot why ID` says how";
+                writeln!(self.out, "Not merged: {ids}. Each was {cause}.");
+                self.to_merge.retain(|token, _| current.contains(token));
+                self.has_failed = true;
                 failure = None;
             }
             if failure.is_some() || items.is_empty() {

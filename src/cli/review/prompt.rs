@@ -26,24 +26,38 @@ pub enum Decision {
     Abort,
 }
 
-/// `alike` counts the items that the usual choice could be taken for at once, and `brought_in` has
-/// the ids of the skipped work that a merge of this item would bring in too.
+/// The items that the usual choice could be taken for at once.
+pub struct Batch<'a> {
+    pub size: usize,
+    /// The ids of the skipped work that merging them would bring in too.
+    pub brings_in: Vec<&'a str>,
+}
+
+/// `brought_in` has the ids of the skipped work that a merge of this item would bring in too.
 pub fn ask(
     item: &InboxItem,
     card: &Card,
-    alike: usize,
+    batch: &Batch,
     brought_in: &[&str],
     out: &mut Out,
 ) -> Result<Decision> {
-    let label = |choice: &Choice| match choice.command {
-        InboxCommand::Merge if !brought_in.is_empty() => {
-            format!("merge, together with {}", brought_in.join(", "))
+    let label = |choice: &Choice, count: &str, others: &[&str]| {
+        let label = choice.label.to_lowercase() + count;
+        if choice.command == InboxCommand::Merge && !others.is_empty() {
+            format!("{label}, together with {}", others.join(", "))
+        } else {
+            label
         }
-        _ => choice.label.to_lowercase(),
     };
-    let mut keys: Vec<_> = item.offered().map(|it| (it.key, label(it))).collect();
-    if let Some(usual) = item.choices.first().filter(|_| alike > 1) {
-        keys.push((ALL, format!("{} all {alike}", usual.label.to_lowercase())));
+    let mut keys: Vec<_> = item
+        .offered()
+        .map(|it| (it.key, label(it, "", brought_in)))
+        .collect();
+    if let Some(usual) = item.choices.first().filter(|_| batch.size > 1) {
+        keys.push((
+            ALL,
+            label(usual, &format!(" all {}", batch.size), &batch.brings_in),
+        ));
     }
     keys.extend(card.body_name().map(|it| (VIEW, format!("view {it}"))));
     keys.extend([SKIP, QUIT].map(|(key, label)| (key, label.into())));

@@ -91,6 +91,14 @@ fn a_table_that_repeats_the_tasks_or_is_about_something_else_has_none() {
 }
 
 #[test]
+fn a_row_that_repeats_a_heading_can_finish_it_or_make_it_wait() {
+    let text = "| ID | Task | Status | Depends on |\n|--|--|--|--|\n| A-1 | a | done | |\n\
+        | A-2 | b | todo | A-3 |\n| A-3 | c | todo | |\n## A-1 a\n- [ ] x\n## A-2 b\n- [ ] y\n";
+    assert_eq!(work(text), ["c", "b"]);
+    assert_eq!(read(text).tasks[3].attributes.after, ["A-3"]);
+}
+
+#[test]
 fn headings_with_a_status_are_tasks() {
     for layout in [
         "## {title} ({status})",

@@ -12,6 +12,7 @@ fn the_heading_is_the_job_and_has_its_steps_in_its_notes() {
         "## 작업 3. 폼",
         "## [ ] Step 2: Form",
         "#### GS-7 Form",
+        "## #12 Form",
         "# Story 1.2 Form",
     ] {
         assert_eq!(

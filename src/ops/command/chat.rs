@@ -2,6 +2,8 @@
 //!
 //! A reply goes to a chat service, so it names no private task.
 
+use foldhash::HashMap;
+
 use super::{
     add::add,
     choose::choose,
@@ -10,7 +12,7 @@ use super::{
     pause::{pause, resume},
 };
 use crate::{
-    alerts::{ChatReply, ChatRequest, Press, waiting_id},
+    alerts::{ChatReply, ChatRequest, MOST_NOTICES_SHOWN, Press, waiting_id},
     execute,
     model::text::counted,
     ops::{
@@ -45,7 +47,9 @@ pub async fn answer_chat(session: &mut Session, request: ChatRequest) -> Result<
                 left => format!("{}. It left out {left}; see /inbox", merged.done.message),
             }
         }
-        ChatRequest::Pause => pause(session)?.message,
+        ChatRequest::Pause => pause(session)?
+            .message
+            .replace("`autopilot resume`", "/resume"),
         ChatRequest::Resume => resume(session)?.message,
         ChatRequest::Press(press, words) => return take_choice(session, press, words).await,
     };
@@ -83,8 +87,12 @@ fn item_of_notice(session: &Session, press: Press) -> Result<Option<InboxItem>> 
 }
 
 fn waiting(session: &Session) -> Result<ChatReply> {
-    let notices = execute::waiting_notices(session, &session.plan_for_views());
-    let total = inbox::inbox_in(session)?.count();
+    let inbox = inbox::inbox_in(session)?;
+    let places: HashMap<_, _> = inbox.items.iter().map(|it| &it.id).zip(0_usize..).collect();
+    let mut notices = execute::waiting_notices(session, &session.plan_for_views());
+    notices.sort_by_key(|notice| notice.task.as_ref().and_then(|id| places.get(id)));
+    notices.truncate(MOST_NOTICES_SHOWN);
+    let total = inbox.count();
     Ok(ChatReply::Inbox { notices, total })
 }
 

@@ -190,7 +190,7 @@ fn stopped_by(
     stopped
 }
 
-fn is_unchecked(row: &Row) -> bool {
+pub(super) fn is_unchecked(row: &Row) -> bool {
     row.assessment.finding.verdict == Verdict::Unchecked && row.action != Action::Skip
 }
 

@@ -1,15 +1,17 @@
 //! Proposes the decisions that a person made in a conversation.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 
 use serde::Serialize;
 
-use super::decide::gate_new_records;
+use super::decide::{gate_new_records, is_unchecked};
 use crate::{
     execute,
     gate::conversation::{FoundDecision, Page, PersonMessage, person_messages},
     inquiry,
-    model::{Proposal, ProposalId, ProposalKind, ProposalSource, Usage, estimate_tokens},
+    model::{
+        Diagnostic, Proposal, ProposalId, ProposalKind, ProposalSource, Usage, estimate_tokens,
+    },
     ops::{InboxItem, Invalid, Refused, ScanProgress, query::inbox::proposal_items},
     session::{Error, Result, Session, Tx, wake_daemon},
 };
@@ -26,6 +28,8 @@ pub struct ProposedDecisions {
     pub new_messages: usize,
     /// How many decisions the judge named that were left out, since no person said their quote.
     pub unquoted: usize,
+    /// How many open tasks no judge has compared with the new proposals.
+    pub unchecked: usize,
     pub judge: Usage,
 }
 
@@ -52,6 +56,12 @@ pub async fn decide_from(
     let new = ask_judge(session, name, &unread, &mut result, progress).await?;
     if !new.is_empty() {
         result.judge += gate_new_records(session, progress).await?.judge;
+        result.unchecked = session
+            .plan_for_views()
+            .rows
+            .iter()
+            .filter(|row| is_unchecked(row))
+            .count();
         result.proposals = session.observe_and_read(|session| Ok(proposal_items(session)))?;
         let is_new = |item: &InboxItem| item.id.parse().is_ok_and(|id| new.contains(&id));
         result.proposals.retain(is_new);
@@ -67,7 +77,13 @@ fn read_messages(name: &str, conversation: impl Read) -> Result<Vec<PersonMessag
         let name = name.into();
         return Err(Invalid::ConversationTooLarge { name, most_mib }.into());
     }
-    let messages = person_messages(&text.map_err(Error::io(name))?);
+    let text = text.map_err(|error| match error.kind() {
+        ErrorKind::InvalidData => {
+            Diagnostic::about(&name.into(), "is not UTF-8 text; save it as UTF-8").into()
+        }
+        _ => Error::io(name)(error),
+    });
+    let messages = person_messages(&text?);
     Ok(messages.ok_or_else(|| Invalid::NoMessages { name: name.into() })?)
 }
 

@@ -158,6 +158,7 @@ fn why_it_waits(session: &Session, index: TaskIx) -> Option<String> {
         return None;
     }
     let state = match row.action {
+        Action::Hold if row.is_finished() => "waits with its finished work",
         Action::Dispatch | Action::Close => return None,
         Action::Hold => "is held",
         Action::Wait => "waits",

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::{
     model::{MergeQueue, NEXT_BRANCH, Publication, QueueId, TaskKey, WorkBranch, text::counted},
+    ops::token::tip_by_hand,
     plan::{Plan, QueueUpdate},
     session::{Result, Session},
     store::setting,
@@ -33,6 +34,9 @@ pub struct WorkStanding {
     /// The ids of the tasks on whose unmerged work it is directly built.
     pub builds_on: Vec<String>,
     pub is_on_next: bool,
+    /// Its branch has been changed since its job left it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_changed_by_hand: bool,
     /// Why git refuses the merge that `merge = "auto"` has tried with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub merge_problem: Option<String>,
@@ -74,6 +78,7 @@ impl WorkStanding {
         Ok(Self {
             builds_on: ids_of(session, earlier),
             is_on_next: published.any(|branch| holds(branch, task)),
+            is_changed_by_hand: tip_by_hand(session, task).is_some(),
             merge_problem: merge_problem(session, task, work),
             pull_requests: with_task.map(|stored| stored.url).collect(),
         })
@@ -83,7 +88,15 @@ impl WorkStanding {
     pub fn lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         if !self.builds_on.is_empty() {
-            lines.push(format!("it builds on {}", self.builds_on.join(", ")));
+            let earlier = self.builds_on.join(", ");
+            lines.push(format!(
+                "it builds on {earlier}, so a merge brings in all of that work too"
+            ));
+        }
+        if self.is_changed_by_hand {
+            lines.push(
+                "its branch has changed since its job; `autopilot diff` shows all of it".into(),
+            );
         }
         if self.is_on_next {
             lines.push(format!("it is on {NEXT_BRANCH}"));

@@ -48,6 +48,9 @@ pub struct Overview {
     /// else shows.
     pub held: Vec<TaskView>,
     pub diagnostics: Vec<Diagnostic>,
+    /// How many of those, at the end, only name a branch or a folder that can be deleted.
+    #[serde(skip)]
+    pub leftovers: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -113,6 +116,7 @@ pub fn status_in(session: &Session) -> Result<Overview> {
     let mut diagnostics = diagnostics(session);
     diagnostics.extend(execute::unwritten_exports(session)?);
     diagnostics.extend(execute::queue_problems(session, &plan));
+    let problems = diagnostics.len();
     diagnostics.extend(execute::leftovers(session));
 
     Ok(Overview {
@@ -137,6 +141,7 @@ pub fn status_in(session: &Session) -> Result<Overview> {
         inbox,
         changes: snapshot.untrusted.changes.clone(),
         held,
+        leftovers: diagnostics.len() - problems,
         diagnostics,
     })
 }

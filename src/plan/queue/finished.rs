@@ -296,8 +296,12 @@ impl Search<'_> {
         }
         // Nothing is held against a tick by hand.
         snapshot.queued_work(entry)?;
-        let finding = (self.assess)(index).finding;
-        if finding.verdict.is_adverse() {
+        let Assessment {
+            finding,
+            was_doubted,
+            ..
+        } = (self.assess)(index);
+        if finding.verdict.is_adverse() || was_doubted {
             self.found
                 .doubts
                 .insert(entry.key, finding.reason.into_owned());

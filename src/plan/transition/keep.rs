@@ -229,6 +229,10 @@ impl<'a> Lifecycle<'a> {
                 branch: Some(work),
                 ..
             } if job.is_done() && work.holds_work() => Some(work),
+            // It was closed in another clone.
+            Stage::Unmerged { branch, .. } if entry.task.status == Status::Cancelled => {
+                Some(branch)
+            }
             _ => None,
         }
     }

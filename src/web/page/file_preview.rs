@@ -71,7 +71,7 @@ impl<'a> Files<'a> {
             @if let Some(text) = readable(&bytes, preview) {
                 @if is_diff {
                     @if is_cut { p.muted { (label) } }
-                    (diff::view(&format!("{run}-{}", Digest::of([name])), &text, true))
+                    (diff::view(&format!("{run}-{}", Digest::of([name])), &text, true, is_cut))
                 } @else {
                     details {
                         summary { (label) }
@@ -99,7 +99,7 @@ impl<'a> Files<'a> {
                     a href={ "/runs/" (run) } { "Run " (run) } " has the whole as a download."
                 }
             }
-            (diff::view(&format!("{run}-file"), &text, is_open))
+            (diff::view(&format!("{run}-file"), &text, is_open, size > most))
         }
     }
 

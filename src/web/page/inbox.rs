@@ -11,7 +11,7 @@ use super::{
     run,
 };
 use crate::{
-    model::UntrustedChange,
+    model::{UntrustedChange, text::counted},
     ops::{Detail, InboxItem, InboxKind, RedMainItem},
     web::Shared,
 };
@@ -60,6 +60,15 @@ fn view(frame: &Frame, files: &Files) -> Markup {
             @if !inbox.closed.is_empty() {
                 h1 { "Closed since you last looked" }
                 @for item in inbox.closed.iter().take(MOST_IN_PAGE) { (card(item, &html! {})) }
+            }
+            @let count = frame.status.leftovers;
+            @if count > 0 {
+                details.muted {
+                    summary { (counted(count, "leftover")) " that you can delete" }
+                    @for leftover in frame.status.diagnostics.iter().rev().take(count) {
+                        p.text { (prose(&leftover.to_string())) }
+                    }
+                }
             }
         }
     }

@@ -137,6 +137,7 @@ fn dispatch_state(status: &Overview) -> Markup {
 /// Warnings about the daemon, the config, the judges and the files.
 fn notices(status: &Overview) -> Markup {
     let daemon = status.daemon.as_ref();
+    let problems = &status.diagnostics[..status.diagnostics.len() - status.leftovers];
     html! {
         @if daemon.is_none_or(|daemon| daemon.is_stuck(clock::now())) {
             p.notice {
@@ -154,11 +155,11 @@ fn notices(status: &Overview) -> Markup {
         } @else if let Some(trouble) = &status.judges.trouble {
             p.notice { "No judge can be asked: " (prose(trouble)) }
         }
-        @for diagnostic in status.diagnostics.iter().take(MOST_DIAGNOSTICS) {
+        @for diagnostic in problems.iter().take(MOST_DIAGNOSTICS) {
             p.notice { (prose(&diagnostic.to_string())) }
         }
-        @if status.diagnostics.len() > MOST_DIAGNOSTICS {
-            @let problems = counted(status.diagnostics.len(), "problem");
+        @if problems.len() > MOST_DIAGNOSTICS {
+            @let problems = counted(problems.len(), "problem");
             p.notice {
                 (prose(&format!("`autopilot status` lists all {problems}.")))
             }

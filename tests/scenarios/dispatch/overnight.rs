@@ -73,7 +73,7 @@ fn a_decision_that_kills_waiting_work_is_put_to_the_person_before_they_merge_or_
     // Keeping it overrules the doubt, and does not do the job again.
     assert_has(
         workspace.run(&["keep", "T001"]),
-        "For now it is held: run autopilot merge T001",
+        "For now it waits with its finished work",
     );
     assert_eq!(workspace.read("tasks.md"), before);
     workspace.run(&["close", "T002"]);

@@ -6,7 +6,7 @@ use super::{
     project, project_with,
 };
 use crate::{
-    support::{Workspace, assert_has},
+    support::{Workspace, assert_has, judge::StandIn, node},
     worktrees::branch,
 };
 
@@ -214,4 +214,86 @@ fn a_chain_names_what_holds_up_its_first_task() {
         workspace.reason("T003"),
         "is not ready (T001: it is being done again)",
     );
+}
+
+#[test]
+fn a_token_does_not_cover_a_commit_that_is_added_to_the_branch_later() {
+    let workspace = project("- [ ] T001 A\n", 1, OWN_FILE, "true");
+    workspace.once();
+    let item = || workspace.json(&["inbox"])["items"][0].take();
+    let token = item()["token"].as_str().unwrap().to_owned();
+    let name = branch(&workspace, "T001");
+    let commit = workspace.git(&[
+        "commit-tree",
+        "-p",
+        &name,
+        "-mMine",
+        &format!("{name}^{{tree}}"),
+    ]);
+    workspace.git(&["update-ref", &format!("refs/heads/{name}"), commit.trim()]);
+    assert_has(
+        workspace.error(&["merge", "T001", "--token", &token]),
+        "changed",
+    );
+    assert_eq!(item()["is_changed_by_hand"], true);
+}
+
+#[test]
+fn undoing_a_close_that_came_from_another_clone_does_not_run_finished_work_again() {
+    let workspace = project("- [ ] T001 A\n", 1, OWN_FILE, "true");
+    workspace.once();
+    workspace.write(
+        "tasks.md",
+        "- [-] T001 A (autopilot 2027-01-02 closed: by you)\n",
+    );
+    workspace.once();
+    workspace.run(&["keep", "T001"]);
+    workspace.once();
+    assert_eq!(workspace.started(), ["T001"]);
+    workspace.run(&["merge", "T001"]);
+}
+
+#[test]
+fn dead_work_stays_off_next_while_the_judge_cannot_be_asked_again() {
+    let rules = [("wishlist", "No wishlist", "superseded")];
+    let judge = StandIn::tampering(&rules, |prompt, reply| {
+        if prompt.text.contains("VAT") {
+            "overloaded".into()
+        } else {
+            reply.to_string()
+        }
+    });
+    let config = format!(
+        "[gate]\nsettle = '0s'\n{}{}worktree = true\n",
+        judge.config(),
+        node(1, OWN_FILE)
+    );
+    let workspace = Workspace::new("- [ ] T001 Add a wishlist\n", &config).in_git();
+    workspace.once();
+    for decision in ["No wishlist this year", "Prices include VAT"] {
+        workspace.run(&["decide", decision]);
+        workspace.output(&["run", "--once"]);
+        assert_eq!(
+            workspace.json(&["why", "T001"])["is_on_next"],
+            false,
+            "{decision}"
+        );
+    }
+}
+
+#[test]
+fn work_that_is_sent_back_is_still_told_an_earlier_answer() {
+    let ask = r#"test $AUTOPILOT_RUN_ID != r1 || echo '{"outcome":"needs_input","summary":"How much?"}' >$AUTOPILOT_RESULT"#;
+    let workspace = project(
+        "- [ ] T001 A\n",
+        1,
+        &format!("{ask}; echo a >>made"),
+        "true",
+    );
+    workspace.once();
+    workspace.run(&["answer", "T001", "3000원"]);
+    workspace.once();
+    workspace.run(&["reject", "T001", "--reason", "Too plain"]);
+    workspace.once();
+    assert_has(workspace.prompt("r4"), "3000원");
 }

@@ -106,9 +106,10 @@ fn work_that_dies_after_it_was_chosen_is_left_out_of_the_merge() {
     terminal.wait_for("[2/2]");
     workspace.run(&["decide", &format!("Drop it supersedes:{}", order[0])]);
     terminal.choose("Made", 'm');
+    terminal.wait_for(&format!("Not merged: {}", order[0]));
     terminal.wait_for(&format!("merged 1 task: {}", order[1]));
     terminal.choose("may be dead now", 'c');
-    assert!(terminal.finish());
+    assert!(!terminal.finish(), "a choice was not carried out");
     assert!(!workspace.path(&format!("{}.txt", order[0])).exists());
 }
 

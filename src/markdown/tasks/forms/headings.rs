@@ -160,7 +160,8 @@ fn read_headings(lines: &[Line], boxes: &[Checkbox], statuses: &Configured) -> V
             [own_box] => (own_box.text.to_string(), None),
             _ => title_and_status(line, &lines[index + 1..], statuses),
         };
-        let has_id = ids::unmistakable(&title).is_some_and(|id| id != title);
+        let is_ticket = matches!(title.as_bytes(), [b'#', b'0'..=b'9', ..]);
+        let has_id = is_ticket || ids::unmistakable(&title).is_some_and(|id| id != title);
         let stage = stages::named(&title).map(|stage| stage.kind);
         let parent = enclosing.last().map(|&at| headings[at].lines.start);
         enclosing.push(headings.len());

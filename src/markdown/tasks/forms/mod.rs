@@ -3,6 +3,7 @@
 
 mod front_matter;
 mod headings;
+mod repeats;
 pub mod status_words;
 pub mod tables;
 
@@ -25,7 +26,7 @@ pub fn add_to<'a>(
     let rows = tables::rows(lines, statuses);
     let found = headings::find(lines, boxes, &rows, statuses);
     insert(boxes, found.tasks);
-    let rows = tables::without_repeats(rows, lines, boxes);
+    let rows = repeats::without_repeats(rows, lines, boxes);
     let is_in_a_job = |row: &Checkbox| is_in_any(&found.jobs, row.line);
     insert(boxes, rows.into_iter().filter(|row| !is_in_a_job(row)));
     found.unread

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use foldhash::HashSet;
-
 use super::{
     status_words::{self, Configured},
     value_start,
@@ -24,7 +22,9 @@ use crate::{
     model::{Status, text::composed},
 };
 
-const STATUS_NAMES: &[&str] = &["status", "state", "상태", "状态", "状態", "estado"];
+const STATUS_NAMES: &[&str] = &[
+    "status", "state", "상태", "状态", "状態", "estado", "statut",
+];
 const OTHER_STATUS_COLUMNS: &[&str] = &["done", "완료", "진행", "진행 상태", "진행상태"];
 /// The first of these that a table has holds the titles.
 const TITLE_COLUMNS: [&str; 14] = [
@@ -264,51 +264,4 @@ fn read_status<'a>(cell: Cell<'a>, statuses: &Configured) -> (Marker, Range<usiz
         start..start + length,
         &value[length..],
     )
-}
-
-/// Drops the rows that only repeat another task, or a heading with tasks, by its id or its title.
-pub fn without_repeats<'a>(
-    mut rows: Vec<Checkbox<'a>>,
-    lines: &[Line],
-    others: &[Checkbox],
-) -> Vec<Checkbox<'a>> {
-    if rows.is_empty() || others.is_empty() {
-        return rows;
-    }
-    let mut names = HashSet::default();
-    let mut heading = None;
-    let mut upcoming = others.iter().peekable();
-    for (index, line) in lines.iter().enumerate() {
-        let is_heading = matches!(line.kind, LineKind::Heading(_));
-        if let Some(task) = upcoming.next_if(|task| task.line == index) {
-            names.extend(names_of(&task.text, is_heading));
-            let above = heading.take().filter(|_| !is_heading);
-            names.extend(above.into_iter().flat_map(|text| names_of(text, true)));
-        } else if is_heading {
-            heading = Some(line.words());
-        }
-    }
-    rows.retain(|row| {
-        let id = row.fields.iter().find_map(|it| it.strip_prefix("ID: "));
-        let own = names_of(&row.text, false).into_iter();
-        !own.chain(id.map(plain)).any(|name| names.contains(&name))
-    });
-    rows
-}
-
-/// The words of a title, and its id. The bare number of a section names no task.
-fn names_of(text: &str, is_heading: bool) -> Vec<String> {
-    if let Some((stage, rest)) = stages::split(text).filter(|(stage, _)| stage.is_named()) {
-        let is_task = is_heading && stage.kind != StageKind::Phase;
-        let names = [plain(rest), stage.name()].into_iter();
-        let number = is_task.then(|| plain(&stage.digits()));
-        return names.chain(number).filter(|it| !it.is_empty()).collect();
-    }
-    match ids::leading(text) {
-        Some(written) if is_heading && written.id.parse::<u32>().is_ok() => {
-            vec![plain(&written.title())]
-        }
-        Some(written) => vec![plain(&written.title()), plain(written.id)],
-        None => vec![plain(text)],
-    }
 }

@@ -35,6 +35,7 @@ impl InboxItem {
                 None => format!("`{line}` goes on from where it stopped"),
             },
             (InboxCommand::Keep, InboxKind::Work) => format!("`{line}` lets it be merged again"),
+            (InboxCommand::Retry, InboxKind::Work) => format!("`{line}` does it again"),
             (InboxCommand::Approve, InboxKind::Work) => format!("`{line}` ticks it unmerged"),
             (InboxCommand::Reject, InboxKind::Work) => {
                 format!("`{line} --reason TEXT` sends it back")

@@ -69,11 +69,13 @@ fn work_is_sent_back_with_a_reason_and_then_merged() {
     let _daemon = workspace.daemon();
     let first = chat.wait_for("telegram", "Merge T-1");
     assert_has(chat.say("Looks good", &first), "not waiting for words");
+    assert_has(chat.say("T-1 Add jitter", &first), "has asked nothing");
     assert_has(
         chat.press(USER, &first, "Send back T-1"),
         "What should change",
     );
     let question = chat.wait_for("telegram", "force_reply");
+    assert_has(chat.say("/cancel", &question), "nothing was done");
     assert_has(chat.say("한 줄 더", &question), "goes back to its worker");
     let second = chat.wait_for("telegram", "+2 -0");
     assert_has(workspace.prompt("r2"), "한 줄 더");
