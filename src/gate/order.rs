@@ -74,11 +74,8 @@ impl<'a> Order<'a> {
         let mut waiters = Waiters::default();
         let counts = |index: TaskIx| !self.is_no_task(index) && unfinished(index);
         for (index, entry) in self.board.iter() {
-            let task = &entry.task;
-            let has_relations = task.parent.is_some()
-                || !task.attributes.after.is_empty()
-                || !task.attributes.after_if_listed.is_empty()
-                || !task.follows.is_empty()
+            let has_relations = entry.task.parent.is_some()
+                || self.board.prerequisites(entry).next().is_some()
                 || self.judged.after.contains_key(&index);
             if !has_relations || !counts(index) {
                 continue;
@@ -97,7 +94,7 @@ impl<'a> Order<'a> {
         waiters
     }
 
-    fn is_no_task(&self, index: TaskIx) -> bool {
+    pub fn is_no_task(&self, index: TaskIx) -> bool {
         self.judged.no_tasks.contains(&index)
     }
 

@@ -65,7 +65,8 @@ impl<'a> Dependencies<'a> {
                     Status::Cancelled => {
                         return Some(hold(format!("it comes after {id}, which was cancelled")));
                     }
-                    _ if self.ready.contains(&board[other].key) => {}
+                    _ if self.ready.contains(&board[other].key) || self.order.is_no_task(other) => {
+                    }
                     _ => awaited = awaited.or(Some(other)),
                 },
                 _ => {

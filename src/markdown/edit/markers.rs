@@ -24,8 +24,10 @@ impl TaskFile {
             return Vec::new();
         };
         let note = task.our_note.as_ref();
-        let steps = self.steps_to_mark(index, change).into_iter();
-        let steps = steps.filter_map(|(step, status)| self.mark_with(text, step, status, note));
+        let (steps, status) = self.steps_to_mark(index, change);
+        let steps = steps
+            .into_iter()
+            .filter_map(|step| self.mark_with(text, step, status, note));
         steps
             .chain(self.mark_alone(text, index, change.status))
             .collect()
@@ -37,10 +39,10 @@ impl TaskFile {
     }
 
     /// Says which steps get which status.
-    fn steps_to_mark(&self, index: usize, change: &Change) -> Vec<(usize, Status)> {
+    fn steps_to_mark(&self, index: usize, change: &Change) -> (Vec<usize>, Status) {
         let task = &self.tasks[index];
         if task.status == change.status {
-            return Vec::new();
+            return (Vec::new(), change.status);
         }
         let status_of = |step: usize| self.tasks[step].status;
         let with = |wanted: &dyn Fn(Status) -> bool| -> Vec<usize> {
@@ -53,7 +55,7 @@ impl TaskFile {
             // Where some steps are cancelled, our note is enough to cancel the task.
             let cancelled = with(&|status| status == Status::Cancelled);
             if change.status == Status::Cancelled && !cancelled.is_empty() {
-                return Vec::new();
+                return (Vec::new(), change.status);
             }
             steps = with(&|status| status == task.status);
             let was_closed_before = |step: &usize| {
@@ -67,16 +69,14 @@ impl TaskFile {
 
         let has_own_marker = self.box_ranges[index].kind != Marker::Steps;
         if has_own_marker && !is_reopened && !change.status.is_closed() {
-            return Vec::new();
+            return (Vec::new(), change.status);
         }
-        // The first step alone shows that the task is under way or waits, so a person has only one
-        // marker to change.
-        let status_at = |position: usize| match position {
-            0 if !has_own_marker => change.status,
-            _ if change.status.is_closed() => change.status,
-            _ => Status::Open,
+        let status = if has_own_marker && is_reopened {
+            Status::Open
+        } else {
+            change.status
         };
-        steps.into_iter().zip((0..).map(status_at)).collect()
+        (steps, status)
     }
 
     /// `note` is the one that the marker is read with, which for a step is its task's.
@@ -94,6 +94,10 @@ impl TaskFile {
                 let new = self.character_for(index, old, status, note)?;
                 (new != old).then(|| new.to_string())
             }
+            // A cell that was empty may have no space left before its bar.
+            Marker::Word(meaning) if old.is_empty() && text[range.end..].starts_with('|') => self
+                .word_for(text, index, meaning, status)
+                .map(|word| word + " "),
             Marker::Word(meaning) => self.word_for(text, index, meaning, status),
             Marker::Steps => None,
         };

@@ -33,7 +33,7 @@ const INDENTED: &str =
 const HTML: &str =
     "this box is inside an HTML block; put a blank line above its list to make it a task";
 const MALFORMED: &str = "this looks like a task but has no proper checkbox; start it with `- [ ] `";
-const HEADING: &str = "this heading has no status and no boxes, so it is not read as a task; write it as `## [ ] text`";
+const HEADING: &str = "this heading has no boxes and no clear status, so it is not read as a task; write it as `## [ ] text`";
 const COLOURED: &str = "terminal colour codes hide this box, so it is not read; remove them";
 const UNCLOSED: &str =
     "this code fence or comment is never closed, so the boxes after it are not read; close it";

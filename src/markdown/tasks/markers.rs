@@ -33,7 +33,8 @@ const LEGEND_PHRASES: &[(Status, &str)] = &[
     (
         Open,
         "todo|to do|open|pending|not started|not done|planned|incomplete|unchecked|remaining|\
-        backlog|not implemented|대기|대기 중|대기중|할 일|할일|미완료|미착수|미구현|시작 전|예정|\
+        backlog|not implemented|대기|대기 중|대기중|할 일|할일|미완료|미착수|미구현|시작 전|\
+        진행 전|진행 예정|예정|\
         未着手|待办",
     ),
     (

@@ -184,7 +184,7 @@ impl Walk<'_> {
                 _ if self.layout.dialect.is_ordered => {
                     Some(self.by_position(tasks[0], &nodes, depth))
                 }
-                Some(heading) => stages::leading(heading),
+                Some(heading) => stages::leading(heading).or_else(|| self.stage_by_id(tasks[0])),
                 None => self.stage_of_task(tasks[0]),
             };
             nodes.push(Node {
@@ -214,6 +214,12 @@ impl Walk<'_> {
         shared
             .and_then(|node| node.stage.clone())
             .unwrap_or_else(|| in_list(index))
+    }
+
+    /// A section whose first task is `2.1` is the second, whatever its heading says.
+    fn stage_by_id(&self, index: usize) -> Option<Stage> {
+        let (number, _) = self.layout.ids[index].as_ref()?.id.split_once('.')?;
+        Some(in_list(number.parse().ok()?))
     }
 
     fn stage_of_task(&self, index: usize) -> Option<Stage> {

@@ -24,13 +24,16 @@ const BEFORE_ID: [(Direction, &str); 2] = [
     (
         Direction::After,
         "after|once|when|following|depends|depend|depending|dependent|blocked|requires|require|\
-        needs|wait|waits|waiting|awaits|builds|based|top|soon|prerequisite",
+        needs|wait|waits|waiting|awaits|builds|based|top|soon|prerequisite|선행",
     ),
     (Direction::Before, "before|blocks|unblocks|required|needed"),
 ];
 /// These may stand between that word and the id.
 const FILLERS: &str = "the|of|on|upon|for|by|as|until|task|tasks|step|pr|merge|merging|landing|\
     finishing|completing|completion";
+/// "Do not start before A-1" puts A-1 first.
+const NEGATIONS: &str =
+    "not|don't|don’t|dont|cannot|can't|can’t|never|hold|말|말것|말기|말고|마|마세요|안|금지|불가";
 const CONJUNCTIONS: &str = "and|&|+|및|그리고";
 /// Korean puts it after the id, as the start or the end of a word.
 const KOREAN_STARTS: &str = "후|뒤|다음|이후|끝나|끝난|끝내|끝낸|마치|마친|먼저|의존|선행|기다";
@@ -137,11 +140,13 @@ fn name_at<'a>(words: &[&'a str]) -> Option<Name<'a>> {
             attached: last.get(last.len().checked_sub(rest.len())?..)?,
         });
     }
-    let (id, attached) = ids::split(first)?;
+    // People also type `a-1`. Changing the case of ASCII letters keeps every offset.
+    let upper = first.contains('-').then(|| first.to_ascii_uppercase());
+    let (id, _) = ids::split(first).or_else(|| ids::split(upper.as_deref()?))?;
     Some(Name {
         name: id.to_owned(),
         length: 1,
-        attached,
+        attached: &first[id.len()..],
     })
 }
 
@@ -156,24 +161,48 @@ fn direction(before: &[&str], name: &Name, after: &[&str]) -> Option<Direction> 
             return None;
         }
     }
-    if let Some((direction, _)) = BEFORE_ID.iter().find(|(_, words)| is_in(words, word)) {
-        return Some(*direction);
-    }
-    let later = || {
-        let words = after.iter().take(REACH).copied();
-        let words = [name.attached].into_iter().chain(words);
-        words.map(|word| word.trim_end_matches(['.', '!']))
+    let later: Vec<_> = [name.attached]
+        .iter()
+        .chain(after.iter().take(REACH))
+        .map(|word| word.trim_end_matches(['.', '!']))
+        .collect();
+    let is_negated = before
+        .iter()
+        .rev()
+        .take(2 * REACH)
+        .any(|word| is_in(NEGATIONS, word))
+        || later
+            .iter()
+            .any(|word| !word.is_ascii() && is_in(NEGATIONS, word));
+    // "Don't forget to" asks for the thing.
+    let is_negated = is_negated && !before.contains(&"forget");
+    let in_english = BEFORE_ID.iter().find(|(_, words)| is_in(words, word));
+    let is_until = before.last().is_some_and(|word| is_in("until|till", word));
+    let direction = match in_english {
+        Some((direction, _)) => *direction,
+        None if is_until && is_negated => Direction::After,
+        None => direction_by_later_words(&later)?,
     };
-    later().find_map(|word| {
-        let starts_so = KOREAN_STARTS.split('|').any(|it| word.starts_with(it));
-        let ends_so = KOREAN_ENDS.split('|').any(|it| word.ends_with(it));
-        if is_in("보다|전|전에|이전에|앞서", word) {
-            Some(Direction::Before)
-        } else {
-            let is_first = word == "first" && later().next_back() == Some(word);
-            (starts_so || ends_so || is_first).then_some(Direction::After)
-        }
+    Some(if is_negated {
+        Direction::After
+    } else {
+        direction
     })
+}
+
+fn direction_by_later_words(words: &[&str]) -> Option<Direction> {
+    // In "끝나기 전에", the last word decides.
+    if words
+        .iter()
+        .any(|word| is_in("보다|전|전에|전에는|전엔|전까지|이전에|앞서", word))
+    {
+        return Some(Direction::Before);
+    }
+    let says_after = |word: &&str| {
+        KOREAN_STARTS.split('|').any(|it| word.starts_with(it))
+            || KOREAN_ENDS.split('|').any(|it| word.ends_with(it))
+    };
+    (words.iter().any(says_after) || words.last() == Some(&"first")).then_some(Direction::After)
 }
 
 fn is_in(words: &str, word: &str) -> bool {

@@ -51,6 +51,42 @@ fn a_status_is_written_as_the_file_writes_it() {
 }
 
 #[test]
+fn a_status_that_its_next_words_take_back_is_not_trusted() {
+    let status_of =
+        |cell: &str| read(&format!("Task|Status\n-|-\na|done\nb|{cell}\n")).tasks[1].status;
+    for cell in [
+        "완료 예정",
+        "Done except tests",
+        "Done?",
+        "Done (partially)",
+        "✅ 50%",
+        "To Do (blocked)",
+        "Pending approval",
+    ] {
+        assert_eq!(status_of(cell), Status::Unclear, "{cell}");
+    }
+    assert_eq!(status_of("Done (2026-05-12, #12)"), Status::Done);
+    assert_eq!(status_of("진행 전"), Status::Open);
+}
+
+#[test]
+fn a_row_is_no_repeat_by_its_number_alone_and_a_bold_label_is_no_task() {
+    let text = "## Task 1: Login\n- [ ] a\n## More\n| # | Task | Status | Notes |\n|-|-|-|-|\n\
+        | | **Web** | | |\n| 1 | Logo | todo | 보류 |\n| 1 | Login form | todo | |\n";
+    assert_eq!(work(text), ["Task 1: Login", "Logo"]);
+    assert!(read(text).tasks[2].attributes.hold.is_some());
+}
+
+#[test]
+fn a_dependency_is_read_in_each_spelling_that_backlog_md_takes() {
+    let text = BACKLOG.replace("\n  - task-5", " [task-05, \"6\"] # first");
+    assert_eq!(
+        read(&text).tasks[0].attributes.after,
+        ["task-05", "6", "task-5", "task-6"]
+    );
+}
+
+#[test]
 fn a_note_stays_inside_its_cell() {
     let noted = annotated(TABLE, 0, Some(&note(NoteKind::NeedsYou, "a | b")));
     assert!(noted.contains("| 가 (autopilot 2027-01-02 needs you: a \\| b) | 시작 전 |"));

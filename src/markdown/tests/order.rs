@@ -63,6 +63,7 @@ fn numbered_tasks_run_one_by_one_within_their_phase() {
     assert_eq!(order("1. [ ] a\n2. [x] b\n3. [ ] c\n- [ ] d\n"), "c<a");
     let text = "## 1. Base\n- [ ] 1.1 a\n- [ ] 1.2 b\n## 2. API\n- [ ] 2.1 c\n## Misc\n- [ ] d\n";
     assert_eq!(order(text), "b<a c<b");
+    assert_eq!(order("## Base\n- [ ] 1.1 a\n## API\n- [ ] 2.1 b\n"), "b<a");
     assert_eq!(
         order("## Task 1\n- [ ] a\n## Task 2\n- [ ] b\n"),
         "Task 2<Task 1"
@@ -121,6 +122,10 @@ fn a_task_waits_for_one_that_it_names_in_words_of_order() {
         "Wait until A-1 is done",
         "Ship blocked-by:A-1",
         "Ship\n  Depends on: A-1",
+        "Ship, but do not start before A-1 lands",
+        "Ship; cannot start until a-1 is done",
+        "A-1 전에는 하지 말 것",
+        "배포 (선행: A-1)",
         "A-1 끝나고 배포",
         "A-1끝나면 배포",
         "A-1 머지 후 배포",
@@ -141,6 +146,7 @@ fn a_task_can_put_itself_first() {
     for title in [
         "Back up before A-1",
         "A-1 전에 백업",
+        "A-1 끝나기 전에 백업",
         "A-1보다 먼저 백업",
         "Back up blocks:A-1",
     ] {

@@ -34,7 +34,7 @@ fn a_heading_over_tasks_with_ids_or_over_phases_stays_a_section() {
 }
 
 #[test]
-fn the_steps_are_ticked_together_and_only_the_first_shows_progress() {
+fn the_steps_are_marked_together() {
     let first_task =
         |status| marked(PLAN, 0, status).replace("\n\n### Task 2: Mail\n- [ ] d\n", "");
     assert_eq!(
@@ -43,7 +43,7 @@ fn the_steps_are_ticked_together_and_only_the_first_shows_progress() {
     );
     assert_eq!(
         first_task(Status::InProgress),
-        "### Task 1: Form\n- [x] a\n- [~] b\n  - [ ] c"
+        "### Task 1: Form\n- [x] a\n- [~] b\n  - [~] c"
     );
     assert_eq!(
         first_task(Status::Cancelled),

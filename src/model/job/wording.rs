@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Task, identity::differs_by_a_typo_at_most};
+use crate::model::{Digest, Task, identity::differs_by_a_typo_at_most};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wording {
@@ -10,6 +10,9 @@ pub struct Wording {
     /// The person who had the task. Such a task runs only if someone dispatches it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
+    /// For a task with steps, the revision of its whole text, since a merge ticks every step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Digest>,
 }
 
 impl Wording {
@@ -17,14 +20,16 @@ impl Wording {
         Self {
             title: task.title.clone(),
             owner: task.attributes.owner.clone(),
+            steps: (!task.steps.is_empty()).then_some(task.revision),
         }
     }
 
-    /// Whether a task still has this title. Words that are only added count as a change, since
-    /// "Do not" is two such words.
-    pub fn has_title_of(&self, task: &Task) -> bool {
-        self.title == task.title
-            || differs_by_a_typo_at_most(&without_tags(&self.title), &without_tags(&task.title))
+    /// Whether a task still has this title, and these steps. Words that are only added count as a
+    /// change, since "Do not" is two such words.
+    pub fn still_describes(&self, task: &Task) -> bool {
+        let has_title = self.title == task.title
+            || differs_by_a_typo_at_most(&without_tags(&self.title), &without_tags(&task.title));
+        has_title && self.steps.is_none_or(|revision| revision == task.revision)
     }
 }
 

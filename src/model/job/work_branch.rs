@@ -217,7 +217,7 @@ impl WorkBranch {
     /// The title that it was made for, if its task now asks for something else.
     pub fn outdated_title(&self, task: &Task) -> Option<&str> {
         let made_for = self.made_for.as_ref()?;
-        (!made_for.has_title_of(task)).then_some(&made_for.title)
+        (!made_for.still_describes(task)).then_some(&made_for.title)
     }
 
     pub fn is_past_grace(&self, now: Time) -> bool {

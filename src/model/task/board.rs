@@ -114,6 +114,8 @@ pub struct Board {
     first_with_id: Vec<TaskIx>,
     /// For each id that several tasks have, under the first of them.
     shared_ids: HashMap<TaskIx, SharedId>,
+    /// For each task, its subtasks in other files.
+    subtasks_elsewhere: HashMap<TaskKey, Vec<TaskIx>>,
     /// Those of [`Self::missing_dependencies`] that were done when last seen.
     pub finished_and_deleted: HashSet<String>,
 }
@@ -155,6 +157,16 @@ impl Board {
             self.index_ids(&entries);
         }
         self.entries = entries;
+        let mut subtasks = HashMap::<_, Vec<_>>::default();
+        for (index, entry) in self.iter() {
+            if let Some(id) = &entry.task.attributes.parent_id
+                && let &[parent] = self.named(id)
+                && self[parent].task.file != entry.task.file
+            {
+                subtasks.entry(self[parent].key).or_default().push(index);
+            }
+        }
+        self.subtasks_elsewhere = subtasks;
     }
 
     fn index_ids(&mut self, entries: &[Entry]) {
@@ -264,7 +276,8 @@ impl Board {
             .map_or(std::slice::from_ref(first), |shared| &shared.all)
     }
 
-    /// The tasks that this one comes after: by their ids, or by its place in an ordered list. An id
+    /// The tasks that this one comes after: by their ids, by its place in an ordered list, or as
+    /// its subtasks in other files. An id
     /// that several tasks have names none of them, and holds this one until a person has said which
     /// is meant.
     pub fn prerequisites<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = TaskIx> {
@@ -275,7 +288,14 @@ impl Board {
             _ => None,
         });
         let follows = entry.task.follows.iter();
-        named.chain(follows.map(|&place| entry.task_in_file(place)))
+        let subtasks = self
+            .subtasks_elsewhere
+            .get(&entry.key)
+            .into_iter()
+            .flatten();
+        named
+            .chain(follows.map(|&place| entry.task_in_file(place)))
+            .chain(subtasks.copied())
     }
 
     /// Returns the tasks that `id` means when it is written in `file`. Ids may restart in each

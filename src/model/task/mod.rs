@@ -121,6 +121,8 @@ pub struct Attributes {
     /// Ids that its prose puts first and that its own file lacks. They count if another file has
     /// them.
     pub after_if_listed: Vec<String>,
+    /// The id of a task in another file that it is a subtask of, which waits for it.
+    pub parent_id: Option<String>,
     /// It says `after:none`, so neither its file's numbers nor a judge make it wait.
     pub ignores_order: bool,
     /// In this task's dialect finished tasks are deleted, so an `after` id that names nothing is

@@ -39,6 +39,10 @@ fn scan_prints_a_table_with_the_evidence() {
     
     4 open tasks: 2 to close, 1 held, 1 ready.
     1 record. Judge: 0 calls, 0 tokens in, 0 out.
+    
+    Tonight: 1 task can run.
+      first  T-260503-01 Compress the hero image
+    No budget limits the work.
     "#);
 }
 

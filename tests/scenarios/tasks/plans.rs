@@ -42,6 +42,27 @@ fn a_heading_with_steps_is_one_job_whose_steps_are_ticked_when_it_is_merged() {
 }
 
 #[test]
+fn finished_work_stays_when_a_step_is_ticked_and_waits_when_one_is_added() {
+    let workspace = in_worktrees("## Task 1\n- [ ] call it\n- [ ] log it\n", NO_JUDGE);
+    workspace.once();
+    workspace.replace("[?] call it", "[x] call it");
+    workspace.once();
+    workspace.append("tasks.md", "- [ ] limit it\n");
+    workspace.once();
+    assert_eq!(workspace.started().len(), 1);
+    assert_has(workspace.error(&["merge", "--all"]), "reworded");
+}
+
+#[test]
+fn a_backlog_parent_waits_for_its_subtask() {
+    let workspace = Workspace::new("", &format!("[files]\ntasks = ['b/*.md']\n{NO_JUDGE}"));
+    let file = |id, more| format!("---\nid: {id}\ntitle: Do {id}\nstatus: To Do\n{more}---\n");
+    workspace.write("b/1.md", file("task-4", ""));
+    workspace.write("b/2.md", file("task-4.1", "parent_task_id: task-4\n"));
+    assert_eq!(workspace.reason("task-4"), "it comes after task-4.1");
+}
+
+#[test]
 fn undoing_a_close_leaves_the_steps_that_were_ticked_before_it() {
     let judge = StandIn::new(&[("The form", "The form is built", "done")]);
     let workspace = Workspace::new(PLAN, &format!("[gate]\nsettle = '0s'\n{}", judge.config()));

@@ -148,6 +148,8 @@ impl<'a> AttributeReader<'a> {
             set_name_once(&mut self.id, value);
         } else if is_dependency_field(name) {
             self.read_dependencies(name, value);
+        } else if is_one_of(name, &["parent task"]) {
+            set_name_once(&mut self.attributes.parent_id, value);
         } else if is_one_of(name, &["blocked"]) {
             self.attributes.hold = Some(name.to_owned());
         } else if is_one_of(name, &["owner", "assignee", "담당", "담당자"]) {

@@ -19,7 +19,7 @@ use crate::{
 
 /// How each property that bears on the task is given to the reader of attributes. The others are
 /// left out, because a tool's `updated_date` must not make the task read as reworded.
-const FIELDS: [(&str, &str); 7] = [
+const FIELDS: [(&str, &str); 8] = [
     ("assignee", "Assignee"),
     ("owner", "Owner"),
     ("priority", "Priority"),
@@ -27,6 +27,7 @@ const FIELDS: [(&str, &str); 7] = [
     ("created", "Created"),
     ("description", "Description"),
     ("project", "Project"),
+    ("parent_task_id", "Parent task"),
 ];
 
 /// A key of the front matter with its value, or with the entries of its list.
@@ -73,9 +74,17 @@ pub fn task<'a>(
     let ranges = ranges(&lines[index], value, statuses);
     let mut task = Checkbox::new(index, "", ranges);
     task.note = note::find(value).pop().map(|(_, note)| note);
-    task.text = composed(&title).into_owned().into();
+    task.text = composed(&title.replace("''", "'")).into_owned().into();
     task.fields = id.iter().map(|id| format!("ID: {id}")).collect();
-    task.fields.extend(properties.iter().filter_map(as_field));
+    let own_id = id.as_deref().unwrap_or_default();
+    task.fields
+        .extend(properties.iter().filter_map(|it| as_field(it, own_id)));
+    let labels = properties.iter().filter(|it| it.name == "labels");
+    let blocked = labels
+        .flat_map(|it| &it.values)
+        .find(|label| status_words::says_blocked(label));
+    task.fields
+        .extend(blocked.map(|label| format!("Blocked: {label}")));
     Some(task)
 }
 
@@ -108,6 +117,10 @@ fn properties<'a>(lines: &[Line<'a>]) -> Vec<Property<'a>> {
         let is_key = line.indent == 0 && line.bullet.is_none();
         if let Some((name, value)) = line.content.split_once(':').filter(|_| is_key) {
             let value = value.trim();
+            // A comment may follow a list.
+            let end = value.rfind(']').filter(|_| value.starts_with('['));
+            let is_comment = |end: &usize| value[end + 1..].trim_start().starts_with('#');
+            let value = end.filter(is_comment).map_or(value, |end| &value[..=end]);
             let values = match value.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
                 Some(list) => list.split(',').map(unquoted).collect(),
                 None if value.starts_with(['>', '|']) => Vec::new(),
@@ -125,12 +138,35 @@ fn properties<'a>(lines: &[Line<'a>]) -> Vec<Property<'a>> {
     properties
 }
 
-fn as_field(Property { name, values }: &Property) -> Option<String> {
+/// Spells a dependency as the task's `own` id is spelt. Backlog.md takes `7` and `task-07` for
+/// `task-7`.
+fn id_like(own: &str, dependency: &str) -> String {
+    let respelt = own.rsplit_once('-').and_then(|(prefix, own_number)| {
+        let (written_prefix, number) = dependency.rsplit_once('-').unwrap_or((prefix, dependency));
+        let is_padded = own_number.starts_with('0');
+        let width = own_number.find('.').unwrap_or(own_number.len()) * usize::from(is_padded);
+        let number: u32 = number.parse().ok()?;
+        Some(format!("{written_prefix}-{number:0width$}"))
+    });
+    respelt.unwrap_or_else(|| dependency.to_owned())
+}
+
+fn as_field(Property { name, values }: &Property, own_id: &str) -> Option<String> {
     if values.is_empty() {
         return None;
     }
     let field = if is_dependency_field(&name.replace('_', " ")) {
-        format!("Blocked by: {}", values.join(", "))
+        // Both spellings are given, since one that names no task counts as finished.
+        let respelt = values.iter().map(|it| id_like(own_id, it));
+        let respelt: Vec<_> = respelt
+            .filter(|it| !values.contains(&it.as_str()))
+            .collect();
+        let ids: Vec<_> = values
+            .iter()
+            .copied()
+            .chain(respelt.iter().map(String::as_str))
+            .collect();
+        format!("Blocked by: {}", ids.join(", "))
     } else if name == "labels" || name == "tags" {
         let tags = values.iter().map(|tag| tag.trim_start_matches('#'));
         format!("Tags: #{}", tags.collect::<Vec<_>>().join(" #"))

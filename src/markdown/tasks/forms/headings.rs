@@ -37,7 +37,7 @@ pub struct Found<'a> {
     pub tasks: Vec<Checkbox<'a>>,
     /// The lines of each heading that is a task, with all that is under it.
     pub jobs: Vec<Range<usize>>,
-    /// The headings that have no status, though those beside them do.
+    /// The headings that may be meant as tasks, and are not read as such.
     pub unread: Vec<usize>,
 }
 
@@ -131,7 +131,7 @@ pub fn find<'a>(
         } else if has_own_status(heading) || has_steps && !heading.is_set_aside(lines) {
             found.tasks.push(heading.as_task(&lines[line]));
             found.jobs.push(heading.lines.clone());
-        } else if heading.status.is_none() && is_in_series(heading) {
+        } else if heading.seems_unread(is_in_series(heading)) {
             found.unread.push(line);
         }
     }
@@ -247,7 +247,7 @@ fn in_field(below: &[Line], statuses: &Configured) -> Option<WrittenStatus> {
         .take_while(is_opening)
         .filter(|line| line.kind == LineKind::Text && line.indent == 0)
         .find_map(|line| Some((line, status_field(line)?)))?;
-    let (status, length) = status_words::leading(value, statuses)?;
+    let (status, length) = status_words::unqualified(value, statuses)?;
     let start = line.offset_of(value);
     let rest = value[length..].trim_start_matches(['*', '_', '`', ']', '|', '·', ',', ' ']);
     Some(WrittenStatus {
@@ -269,6 +269,15 @@ impl Heading {
         let role = headings::of_heading(&self.title).or(by_field.map(|(role, _)| role));
         role.is_some_and(|role| !matches!(role, Role::Criteria | Role::Legend))
             || self.level == 1 && titles::has_blank(&self.title)
+    }
+
+    /// Whether a heading that is not read as a task may be meant as one: it lacks the status that
+    /// those beside it have, or it alone says that it is still to do.
+    fn seems_unread(&self, is_in_series: bool) -> bool {
+        match &self.status {
+            None => is_in_series,
+            Some(written) => written.status == Status::Open && !is_in_series,
+        }
     }
 
     fn as_task<'a>(&self, line: &Line<'a>) -> Checkbox<'a> {

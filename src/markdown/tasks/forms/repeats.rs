@@ -76,19 +76,29 @@ fn hand_over(row: &Checkbox, job: &mut Checkbox) {
     }
 }
 
-/// The words of a title, and its id. The bare number of a section names no task.
+/// The words of a title, and its id. Numbers start again in each table, so a number counts only
+/// together with the title's first word.
 fn names_of(text: &str, is_heading: bool) -> Vec<String> {
-    if let Some((stage, rest)) = stages::split(text).filter(|(stage, _)| stage.is_named()) {
-        let is_task = is_heading && stage.kind != StageKind::Phase;
-        let names = [plain(rest), stage.name()].into_iter();
-        let number = is_task.then(|| plain(&stage.digits()));
-        return names.chain(number).filter(|it| !it.is_empty()).collect();
+    let numbered = |number: &str, title: &str| {
+        let first_word = title.split(' ').next().unwrap_or_default();
+        format!("{number} {first_word}")
+    };
+    if let Some((stage, rest)) = stages::split(text).filter(|it| it.0.is_named()) {
+        let title = plain(rest);
+        let is_job = is_heading && stage.kind != StageKind::Phase;
+        let by_number = is_job.then(|| numbered(&stage.digits(), &title));
+        let names = [title, stage.name()].into_iter().chain(by_number);
+        return names.filter(|it| !it.is_empty()).collect();
     }
-    match ids::leading(text) {
-        Some(written) if is_heading && written.id.parse::<u32>().is_ok() => {
-            vec![plain(&written.title())]
-        }
-        Some(written) => vec![plain(&written.title()), plain(written.id)],
-        None => vec![plain(text)],
-    }
+    let Some(written) = ids::leading(text) else {
+        return vec![plain(text)];
+    };
+    let (title, id) = (plain(&written.title()), written.id);
+    let is_number = id.parse::<u32>().is_ok();
+    let by_id = if is_number {
+        numbered(id, &title)
+    } else {
+        plain(id)
+    };
+    vec![title, by_id]
 }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    markdown::{syntax::inline::plain, tasks::markers::sole_status},
+    markdown::{
+        syntax::inline::plain,
+        tasks::markers::{leading_status, sole_status},
+    },
     model::Status::{self, Cancelled, Done, InProgress, Open, Waiting},
 };
 
@@ -36,6 +39,24 @@ pub fn leading(text: &str, configured: &Configured) -> Option<(Status, usize)> {
         Some((status, start + end))
     });
     by_words.or_else(|| leading_sign(text, configured))
+}
+
+/// As [`leading`], unless what follows may take it back, as in "완료 예정", "Done?" or "To Do
+/// (blocked)". A remark such as a date may follow.
+pub fn unqualified(text: &str, configured: &Configured) -> Option<(Status, usize)> {
+    let (status, length) = leading(text, configured)?;
+    let rest = text[length..].trim_start_matches([' ', '*', '_', '`']);
+    let is_sign_alone = !text[..length].contains(char::is_alphabetic);
+    let goes_on = rest.starts_with(char::is_alphabetic) && !is_sign_alone;
+    let remark = rest.split('|').next().unwrap_or(rest);
+    let is_in_doubt = remark.contains(['?', '%']) && status.is_closed()
+        || leading_status(remark).is_some_and(|other| other != status);
+    (!goes_on && !is_in_doubt).then_some((status, length))
+}
+
+/// Whether a cell or a label says nothing but that its task is blocked or on hold.
+pub fn says_blocked(text: &str) -> bool {
+    sole_status(text) == Some(Waiting)
 }
 
 /// Returns the status that the sign at the start of `text` means, and the sign's length in bytes.

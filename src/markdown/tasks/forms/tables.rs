@@ -27,13 +27,14 @@ const STATUS_NAMES: &[&str] = &[
 ];
 const OTHER_STATUS_COLUMNS: &[&str] = &["done", "완료", "진행", "진행 상태", "진행상태"];
 /// The first of these that a table has holds the titles.
-const TITLE_COLUMNS: [&str; 14] = [
+const TITLE_COLUMNS: [&str; 15] = [
     "title",
     "제목",
     "task",
     "tasks",
     "todo",
     "작업",
+    "작업명",
     "할 일",
     "태스크",
     "item",
@@ -79,7 +80,9 @@ fn read_table<'a>(
 ) -> Vec<Checkbox<'a>> {
     let rows: Vec<_> = lines[table.clone()].iter().map(cells).collect();
     let header = cells(&lines[table.start - 2]);
-    let Some(columns) = Columns::of(&header, &rows, statuses) else {
+    // Otherwise it is not known which name goes with which column.
+    let is_table = header.len() == cells(&lines[table.start - 1]).len();
+    let Some(columns) = Columns::of(&header, &rows, statuses).filter(|_| is_table) else {
         return Vec::new();
     };
     let read = |(line, cells): (usize, &Vec<Cell<'a>>)| columns.read(line, cells, statuses);
@@ -209,6 +212,10 @@ impl Columns {
     ) -> Option<Checkbox<'a>> {
         let title = cells.get(self.title).filter(|cell| !cell.text.is_empty())?;
         let (kind, marker, remark) = read_status(*cells.get(self.status)?, statuses);
+        // A bold row without a status heads a group, or gives a total.
+        if marker.is_empty() && title.text.starts_with("**") && title.text.ends_with("**") {
+            return None;
+        }
         let ranges = BoxRanges {
             form: Form::Row,
             kind,
@@ -221,7 +228,9 @@ impl Columns {
             if at == self.title || !value.contains(char::is_alphanumeric) {
                 continue;
             }
-            if Some(at) != self.id {
+            if status_words::says_blocked(&value) {
+                task.fields.push(format!("Blocked: {value}"));
+            } else if Some(at) != self.id {
                 task.fields.push(format!("{name}: {value}"));
             } else if self.is_id_in_title(bare(&value)) {
                 task.text = format!("{}. {}", bare(&value), task.text).into();
@@ -253,7 +262,7 @@ fn read_status<'a>(cell: Cell<'a>, statuses: &Configured) -> (Marker, Range<usiz
         return (Marker::Character(character), range, rest);
     }
     let value = value_start(cell.text);
-    let (status, length) = match status_words::leading(value, statuses) {
+    let (status, length) = match status_words::unqualified(value, statuses) {
         Some(found) => found,
         None if matches!(cell.text, "" | "-") => (Status::Open, value.len()),
         None => (Status::Unclear, value.len()),
