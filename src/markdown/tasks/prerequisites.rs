@@ -120,6 +120,11 @@ fn names_at<'a>(words: &[&'a str]) -> (Vec<Name<'a>>, usize) {
 fn name_at<'a>(words: &[&'a str]) -> Option<Name<'a>> {
     let first = *words.first()?;
     let is_numbered = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
+    // Nearly every word is ruled out by this, which is quicker than what follows.
+    let has_digit = first.bytes().any(|byte| byte.is_ascii_digit());
+    if !has_digit && !words.get(1).is_some_and(|second| is_numbered(second)) {
+        return None;
+    }
     let length = match words.get(1) {
         Some(second)
             if is_numbered(second)
