@@ -3,12 +3,17 @@
 echo asked >>"$HOME/judged"
 awk -F'"' '
     /"against"/ { is_sweep = 1 }
+    /^MESSAGES$/ { is_conversation = 1 }
     /^\["R/ && /The fax line is shut/ { killer = $2 }
     /^\["R/ && /Paint stays/ { backer = $2 }
     /^\["[TO]/ && /Buy a disk/ { twin = $2 }
     /^\["T/ && !/riddle/ { refs[++count] = $2; texts[count] = $0 }
     function cite(ref, applies) { return ref != "" && applies ? "[\"" ref "\"]" : "[]" }
     END {
+        if (is_conversation) {
+            print "{\"decisions\": [{\"decision\": \"We shut on Sundays\", \"quote\": \"shut on Sundays\", \"replaces\": []}]}"
+            exit
+        }
         printf "{\"tasks\": ["
         for (n = 1; n <= count; n++) {
             text = texts[n]

@@ -27,6 +27,7 @@ pub fn used_workspace() -> Workspace {
     work_through_the_list(&workspace);
     crash_among_runs(&workspace, &chat);
     leave_edits_unwritten(&workspace);
+    propose_a_decision(&workspace);
     leave_the_judge_with_nothing_to_do(&workspace);
     workspace
 }
@@ -116,6 +117,11 @@ fn leave_edits_unwritten(workspace: &Workspace) {
     workspace.output(&["close", "GS-7", "--reason", "We wrote our own."]);
     fs::remove_dir(draft).unwrap();
     fs::rename(aside, pending).unwrap();
+}
+
+fn propose_a_decision(workspace: &Workspace) {
+    workspace.write("../home/chat.txt", "Me: from now on we shut on Sundays\n");
+    workspace.run(&["decide", "--from", "../home/chat.txt"]);
 }
 
 /// The judge gives no answer for the riddle, which then leaves the list.
