@@ -41,7 +41,7 @@ impl<'a> Gate<'a> {
         let unchecked = snapshot.verdict_caches.get(&entry.key)?;
         let question = unchecked.question.as_deref()?;
         let answers = answers_before_start(snapshot, self.policy, entry)?;
-        let is_for_an_agent = matches!(answers.work, Work::Worker | Work::Risky)
+        let is_for_an_agent = answers.work.is_for_an_agent()
             && snapshot.status(entry) == Status::Open
             && entry.task.attributes.owner.is_none();
         // The judge is not shown a task's subtasks, which say what is to be done.

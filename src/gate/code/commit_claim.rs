@@ -5,7 +5,7 @@
 
 use crate::{
     gate::{Assessment, Gate, verdict::verdict_cache},
-    model::{CodeCheck, DecidedBy, Entry, Evidence, Finding, RecordKind, Verdict, Work},
+    model::{CodeCheck, DecidedBy, Entry, Evidence, Finding, RecordKind, Verdict},
 };
 
 impl Gate<'_> {
@@ -19,7 +19,7 @@ impl Gate<'_> {
         finding.source == DecidedBy::Judge
             && matches!(finding.verdict, Verdict::Done | Verdict::PremiseFalse)
             && finding.evidence.iter().all(is_commit)
-            && !matches!(assessment.work, Work::Person | Work::NoTask)
+            && assessment.work.is_for_an_agent()
     }
 
     pub(super) fn has_commit_claim(&self, entry: &Entry) -> bool {

@@ -20,8 +20,7 @@ use crate::{
         verdict::verdict_cache,
     },
     model::{
-        Entry, TaskIx, Time, Verdict, VerdictCache, Work, estimate_tokens, secrets::redact,
-        text::excerpt,
+        Entry, TaskIx, Time, Verdict, VerdictCache, estimate_tokens, secrets::redact, text::excerpt,
     },
 };
 
@@ -173,7 +172,7 @@ impl<'a> Gate<'a> {
             watermark.through.min(records.last())
         });
         let assessment = self.assess(index, needed);
-        if reservation.is_none() && matches!(assessment.work, Work::Person | Work::NoTask) {
+        if reservation.is_none() && !assessment.work.is_for_an_agent() {
             return false;
         }
         assessment.awaits_code || reads_all && assessment.finding.verdict == Verdict::Fresh

@@ -45,7 +45,7 @@ impl<'a> WrittenId<'a> {
         [self.lead, self.opening, self.rest].concat()
     }
 
-    fn is_number(&self) -> bool {
+    pub fn is_number(&self) -> bool {
         self.id.starts_with(|c: char| c.is_ascii_digit())
     }
 

@@ -215,16 +215,25 @@ pub fn is_board(lines: &[Line]) -> bool {
     headings().any(|line| line.kind == started.kind && is_one_of(&plain(line.words()), &columns))
 }
 
+/// The unindented lines among the first `most`, up to the first heading or box. A section's own
+/// fields stand there.
+pub fn opening_lines<'l, 'a>(
+    lines: &'l [Line<'a>],
+    most: usize,
+) -> impl Iterator<Item = &'l Line<'a>> {
+    let is_opening =
+        |line: &&Line| !matches!(line.kind, LineKind::Heading(_)) && !line.content.starts_with('[');
+    lines
+        .iter()
+        .take(most)
+        .take_while(is_opening)
+        .filter(|line| line.indent == 0)
+}
+
 /// The role that a `Status:` field gives to the file or section that `lines` start, with the
 /// field's words.
 pub fn of_status(lines: &[Line]) -> Option<(Role, String)> {
-    let is_opening =
-        |line: &&Line| !matches!(line.kind, LineKind::Heading(_)) && !line.content.starts_with('[');
-    let fields = lines
-        .iter()
-        .take(24)
-        .take_while(is_opening)
-        .filter(|line| line.indent == 0 && !line.is_code());
+    let fields = opening_lines(lines, 24).filter(|line| !line.is_code());
     let (_, value) = fields
         .filter_map(|line| field(line.content))
         .find(|(name, _)| is_one_of(name, &["status", "상태"]))?;

@@ -16,6 +16,7 @@ mod dialect;
 pub mod forms;
 pub mod headings;
 mod inheritance;
+mod labels;
 mod layout;
 mod legend;
 mod lints;
@@ -82,6 +83,8 @@ pub fn read(
     earlier: &[AsWritten],
 ) -> Result<(TaskFile, Outline), Diagnostic> {
     let (mut boxes, legend) = layout::find_boxes(lines, syntax);
+    // A file that is past the limit by its boxes alone is refused before any more is read.
+    layout::refuse_too_many(file, &boxes)?;
     let unread_headings = match purpose {
         Purpose::List => forms::add_to(&mut boxes, lines, &syntax.statuses),
         Purpose::Archive => Vec::new(),

@@ -11,7 +11,10 @@ use super::{
     layout::ListLayout,
     stages::{self, Stage, StageKind},
 };
-use crate::{markdown::syntax::checkbox::Form, model::Task};
+use crate::{
+    markdown::syntax::{checkbox::Form, ids::WrittenId},
+    model::Task,
+};
 
 /// Each task lists all of those that it follows, so a bound on tasks that run side by side before
 /// others keeps memory linear.
@@ -224,10 +227,9 @@ impl Walk<'_> {
 
     fn stage_of_task(&self, index: usize) -> Option<Stage> {
         let checkbox = &self.layout.boxes[index];
-        let is_number = |id: &str| id.starts_with(|c: char| c.is_ascii_digit());
         let has_number = self.layout.ids[index]
             .as_ref()
-            .is_some_and(|it| is_number(it.id));
+            .is_some_and(WrittenId::is_number);
         let has_numbered_bullet =
             matches!(self.layout.lines[checkbox.line].bullet, Some(b'.' | b')'));
         match checkbox.ranges.form {

@@ -107,6 +107,12 @@ pub enum Work {
     NoTask,
 }
 
+impl Work {
+    pub fn is_for_an_agent(self) -> bool {
+        matches!(self, Self::Worker | Self::Risky)
+    }
+}
+
 /// Which part of the gate gave a verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

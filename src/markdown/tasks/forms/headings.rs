@@ -239,13 +239,8 @@ fn at_end<'a>(text: &'a str, statuses: &Configured) -> InHeading<'a> {
 
 /// Finds a `Status:` field before the next heading or box.
 fn in_field(below: &[Line], statuses: &Configured) -> Option<WrittenStatus> {
-    let is_opening =
-        |line: &&Line| !matches!(line.kind, LineKind::Heading(_)) && !line.content.starts_with('[');
-    let (line, value) = below
-        .iter()
-        .take(MOST_LINES_TO_FIELD)
-        .take_while(is_opening)
-        .filter(|line| line.kind == LineKind::Text && line.indent == 0)
+    let (line, value) = headings::opening_lines(below, MOST_LINES_TO_FIELD)
+        .filter(|line| line.kind == LineKind::Text)
         .find_map(|line| Some((line, status_field(line)?)))?;
     let (status, length) = status_words::unqualified(value, statuses)?;
     let start = line.offset_of(value);
